@@ -1,0 +1,29 @@
+import type { Config } from 'jest';
+
+const config: Config = {
+  roots: ['<rootDir>/packages', '<rootDir>/examples'],
+  testMatch: ['**/*.test.ts'],
+  testTimeout: 30_000,
+  transform: {
+    '^.+\\.[jt]s$': [
+      '@swc/jest',
+      {
+        jsc: {
+          target: 'es2023',
+          parser: { syntax: 'typescript', decorators: true },
+          transform: { legacyDecorator: true, decoratorMetadata: true, useDefineForClassFields: false },
+        },
+      },
+    ],
+  },
+  // Nest 12 ships only ES modules, so it is compiled along with the tests.
+  transformIgnorePatterns: ['/node_modules/(?!@nestjs/)', '<rootDir>/dist/'],
+  moduleNameMapper: {
+    '^spillway$': '<rootDir>/packages/core/src/index.ts',
+    '^spillway/internal/(.+)$': '<rootDir>/packages/$1/src/internal.ts',
+    '^spillway/(prometheus|opentelemetry)$': '<rootDir>/packages/metrics/src/$1.ts',
+    '^spillway/(\\w+)$': '<rootDir>/packages/$1/src/index.ts',
+  },
+};
+
+export default config;
