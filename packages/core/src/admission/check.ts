@@ -1,0 +1,26 @@
+import { Stage } from '../gates/gate';
+import type { Gate, Verdict } from '../gates/gate';
+import type { Ticket } from './ticket';
+
+/**
+ * Checks gates, and returns the answer that decides. A refusal beats a queue, and a queue beats a turn.
+ * `turns` collects the gates that offer one.
+ */
+export function check(ticket: Ticket, gates: readonly Gate[], turns?: Gate[]): Verdict {
+  let decisive: Verdict;
+  for (let index = 0; index < gates.length; index++) {
+    const gate = gates[index];
+    // Rate rules after a refusal are still asked, because `retryAfterMs` must satisfy all of them.
+    if (decisive?.ok === false && (decisive.reason !== 'rate' || gate.stage !== Stage.rate)) break;
+    const verdict = gate.check(ticket);
+    if (verdict === undefined) continue;
+    if (verdict.ok === 'turn') turns?.push(gate);
+    if (decisive === undefined || outranks(verdict, decisive)) decisive = verdict;
+  }
+  return decisive;
+}
+
+function outranks(verdict: NonNullable<Verdict>, other: NonNullable<Verdict>): boolean {
+  if (verdict.ok === false) return other.ok !== false || verdict.retryAfterMs > other.retryAfterMs;
+  return other.ok === 'turn' && (verdict.ok === 'queue' || verdict.waitMs > other.waitMs);
+}

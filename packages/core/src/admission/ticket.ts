@@ -1,0 +1,192 @@
+import type { Quota, SharedCharge } from '../gates/charge';
+import type { Hold } from '../gates/gate';
+import type { Attributed } from '../rules/attributes';
+import { show } from '../rules/hints';
+import type { Priority } from '../rules/policy';
+import { Histogram } from '../stats/histogram';
+import type { Call, Outcome, Permit } from './call';
+import { Interrupter } from './interrupter';
+import type { Entrance, Plan } from './plan';
+import type { Refusal } from './refusal';
+
+/**
+ * How shared rules judge a call: by asking the store, on the local share and then telling the store,
+ * or as the store's `onOutage` says.
+ */
+export type Sharing = 'ask' | 'tell' | 'outage';
+
+const SETTLED = 1;
+const RELEASED = 2;
+
+/** One call, from its first check to its end. Gates read it, and once admitted it is the call's permit. */
+export class Ticket implements Permit, Attributed {
+  readonly ok = true;
+  plan: Plan;
+  readonly cost: number;
+  /** When it was last checked, and so when it was admitted. NaN if the plan is not timed. */
+  now = NaN;
+  /** Whether gates must leave a hold for everything they spend, because the call may yet be refused. */
+  revocable = false;
+  sharing: Sharing = 'outage';
+  holds: Hold[] | undefined = undefined;
+  /** What the store is to judge. */
+  claims: SharedCharge[] | undefined = undefined;
+  /** What dry runs would have answered. */
+  excuses: Refusal[] | undefined = undefined;
+  /** The resources around the call. Read at once only if the call has to wait. */
+  entries: readonly string[] | undefined = undefined;
+  private interruption: Interrupter | undefined = undefined;
+  private ended: number | undefined = undefined;
+  private done = 0;
+
+  /** @throws if the call's cost or priority is not one. */
+  constructor(
+    readonly entrance: Entrance,
+    public call: Call | undefined,
+    readonly mayWait: boolean,
+  ) {
+    this.plan = entrance.plan;
+    this.cost = call?.cost === undefined ? 1 : checkedCost(call.cost);
+    if (call?.priority !== undefined) checkPriority(call.priority);
+  }
+
+  get priority(): Priority {
+    return this.call?.priority ?? this.plan.priority;
+  }
+
+  /** Whether it is an incoming request, whose answer shows quotas. Adapters' tickets say yes. */
+  get inbound(): boolean {
+    return false;
+  }
+
+  /** When the outcome became known. Gates share this one clock read. */
+  get endedAt(): number {
+    return (this.ended ??= this.plan.runtime.clock.now());
+  }
+
+  get latencyMs(): number {
+    return this.endedAt - this.now;
+  }
+
+  get settled(): boolean {
+    return (this.done & SETTLED) !== 0;
+  }
+
+  get interrupter(): Interrupter {
+    return (this.interruption ??= new Interrupter(this));
+  }
+
+  get signal(): AbortSignal {
+    return this.interrupter.signal;
+  }
+
+  attribute(name: string, _resource: string): unknown {
+    if (name !== 'entry') return this.call?.attributes?.[name];
+    const entries = this.entries ?? this.plan.runtime.entries.current();
+    return entries.length === 0 ? undefined : entries;
+  }
+
+  group(name: string, resource: string): unknown {
+    const value = this.attribute(name, resource);
+    return name === 'entry' ? (value as readonly string[] | undefined)?.[0] : value;
+  }
+
+  /** Hears where the call stands with a rate rule. A later word on the same rule replaces an earlier one. */
+  addQuota(_quota: Quota): void {}
+
+  hold(hold: Hold): void {
+    if (this.holds === undefined) this.holds = [hold];
+    else this.holds.push(hold);
+  }
+
+  excuse(refusal: Refusal): void {
+    (this.excuses ??= []).push(refusal);
+  }
+
+  /** Every gate has been committed: the call is admitted. */
+  open(): this {
+    const { plan, excuses } = this;
+    for (const meter of plan.meters) {
+      meter.admitted++;
+      meter.inFlight++;
+    }
+    if (plan.timeout !== undefined) this.interrupter.startTimeout(plan.timeout);
+    if (excuses !== undefined) for (const excuse of excuses) plan.report(excuse, true);
+    plan.runtime.events.flush();
+    return this;
+  }
+
+  /** The call is refused. */
+  refuse(refusal: Refusal): Refusal {
+    this.plan.runtime.events.flush();
+    this.plan.report(refusal, false);
+    return refusal;
+  }
+
+  /** Runs the work so that calls made inside it see these resources as their `entry`. */
+  within<A, T>(work: (argument: A) => T, argument: A): T {
+    const { entries, runtime } = this.plan;
+    return entries.length === 0 ? work(argument) : runtime.entries.within(entries, () => work(argument));
+  }
+
+  exit(outcome: Outcome = 'success'): void {
+    const isOutcome = outcome === 'success' || outcome === 'failure' || outcome === 'ignored';
+    this.settle(isOutcome ? outcome : 'ignored', outcome === 'success');
+    this.release();
+    if (!isOutcome)
+      throw new TypeError(`exit takes 'success', 'failure' or 'ignored', but got ${show(outcome)}`);
+  }
+
+  /** The outcome is known, though the work may still be running. Only the first outcome counts. */
+  settle(outcome: Outcome, succeeded: boolean): void {
+    if (!this.markSettled()) return;
+    const { plan, holds } = this;
+    if (outcome === 'failure') for (const meter of plan.meters) meter.failed++;
+    if (plan.runtime.measuresLatency && outcome !== 'ignored') this.recordLatency();
+    if (holds === undefined) return;
+    for (const hold of holds) hold.settle?.(this, outcome, succeeded);
+    plan.runtime.events.flush();
+  }
+
+  /** In place of an outcome: a later guard refused the call, so it uses no quota. It must be `revocable`. */
+  revoke(): void {
+    if (this.markSettled()) for (const hold of this.holds ?? []) hold.revoke?.();
+  }
+
+  /** The work has really ended, so its slots come back. */
+  release(): void {
+    if ((this.done & RELEASED) !== 0) return;
+    this.done |= RELEASED;
+    for (const meter of this.plan.meters) meter.inFlight--;
+    if (this.holds !== undefined) releaseAll(this.holds);
+  }
+
+  private markSettled(): boolean {
+    if (this.settled) return false;
+    this.done |= SETTLED;
+    this.interruption?.stop();
+    return true;
+  }
+
+  private recordLatency(): void {
+    const { latencyMs } = this;
+    if (latencyMs >= 0)
+      for (const meter of this.plan.meters) (meter.latency ??= new Histogram()).record(latencyMs);
+  }
+}
+
+/** Frees every slot before waking anyone, or a waiter would find this call's other slots still taken. */
+export function releaseAll(holds: readonly Hold[]): void {
+  for (const hold of holds) hold.release?.();
+  for (const hold of holds) hold.wake?.();
+}
+
+function checkedCost(cost: number): number {
+  if (typeof cost === 'number' && cost >= 0 && cost < Infinity) return cost;
+  throw new RangeError(`cost must be a finite number, 0 or more, but got ${show(cost)}`);
+}
+
+function checkPriority(priority: Priority): void {
+  if (priority === 'critical' || priority === 'normal' || priority === 'low') return;
+  throw new TypeError(`priority must be 'critical', 'normal' or 'low', but got ${show(priority)}`);
+}

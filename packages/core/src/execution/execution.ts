@@ -1,0 +1,150 @@
+import { admit } from '../admission/admit';
+import type { Entrance } from '../admission/plan';
+import { RefusedError } from '../admission/refusal';
+import type { Refusal } from '../admission/refusal';
+import { Ticket } from '../admission/ticket';
+import type { Meter } from '../stats/meter';
+import { Failover } from './failover';
+import { pause } from './pause';
+import type { Retrier } from './retry';
+import type { Attempt, RunOptions, Work } from './work';
+
+/** What `run` needs of a resource. */
+export interface Runnable {
+  readonly entrance: Entrance;
+  readonly retrier: Retrier | undefined;
+  readonly meter: Meter;
+}
+
+class LiveAttempt implements Attempt {
+  readonly #ticket: Ticket;
+
+  constructor(
+    ticket: Ticket,
+    readonly attempt: number,
+    readonly target: string | undefined,
+  ) {
+    this.#ticket = ticket;
+  }
+
+  get signal(): AbortSignal {
+    return this.#ticket.signal;
+  }
+}
+
+/**
+ * One `run`: fallback, retry, admission, timeout, the work. It chains promises by hand, because each
+ * `await` on the way would cost a quarter of the whole.
+ */
+export class Execution<T, F> {
+  private attempts = 0;
+  private lastFailure: ErrorOptions | undefined = undefined;
+  private readonly failover: Failover | undefined;
+
+  constructor(
+    private readonly resource: Runnable,
+    private readonly work: Work<T>,
+    private readonly options: RunOptions<F> | undefined,
+  ) {
+    if (typeof work !== 'function')
+      throw new TypeError('run takes a function that starts the work, as in run(() => load())');
+    this.failover = options?.targets === undefined ? undefined : new Failover(options.targets);
+  }
+
+  attempt(): Promise<T | F> {
+    const { resource, options, failover } = this;
+    options?.signal?.throwIfAborted();
+    const answer =
+      failover?.admit(resource.entrance, options!) ?? admit(new Ticket(resource.entrance, options, true));
+    return answer instanceof Promise ? answer.then((late) => this.proceed(late)) : this.proceed(answer);
+  }
+
+  private proceed(answer: Ticket | Refusal): Promise<T | F> {
+    if (!answer.ok) return this.giveUp(new RefusedError(answer, this.lastFailure));
+    const signal = this.options?.signal;
+    if (signal?.aborted) {
+      answer.revoke();
+      answer.release();
+      return Promise.reject(signal.reason);
+    }
+    if (this.attempts++ === 0)
+      this.resource.retrier?.countCall(answer.now || answer.plan.runtime.clock.now());
+    if (signal !== undefined || answer.plan.timeout !== undefined) return this.race(answer);
+    return this.start(answer).then(
+      (value) => {
+        answer.exit();
+        return value;
+      },
+      (error) => this.onError(answer, error),
+    );
+  }
+
+  private start(ticket: Ticket): Promise<T> {
+    try {
+      return Promise.resolve(
+        ticket.within(this.work, new LiveAttempt(ticket, this.attempts, this.failover?.target)),
+      );
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+
+  /** Answers at the timeout or the abort, and frees the slots only when the work ends. */
+  private race(ticket: Ticket): Promise<T | F> {
+    const { interrupter } = ticket;
+    const ended = new Promise<T>((resolve, reject) => {
+      interrupter.onInterrupt = reject;
+      interrupter.followCaller();
+      this.start(ticket).then(
+        (value) => {
+          ticket.exit();
+          resolve(value);
+        },
+        (error) => (ticket.settled ? ticket.release() : reject(new Thrown(error))),
+      );
+    });
+    // Going on from a promise, not from the alarm, keeps the caller's async context for the fallback.
+    return ended.then(undefined, (error) =>
+      error instanceof Thrown ? this.onError(ticket, error.error) : this.onFailure(error),
+    );
+  }
+
+  private onError(ticket: Ticket, error: unknown): Promise<T | F> {
+    // A refusal by a resource inside the work says nothing of this one's health.
+    if (error instanceof RefusedError && error.reason !== 'timeout') {
+      ticket.exit('ignored');
+      return this.giveUp(error);
+    }
+    let failed = true;
+    try {
+      failed = this.options?.isFailure?.(error as Error) ?? true;
+    } finally {
+      ticket.settle(failed ? 'failure' : 'success', false);
+      ticket.release();
+    }
+    return failed ? this.onFailure(error) : Promise.reject(error);
+  }
+
+  private onFailure(error: unknown): Promise<T | F> {
+    const { retrier, entrance, meter } = this.resource;
+    const signal = this.options?.signal;
+    if (signal?.aborted) return Promise.reject(signal.reason);
+    const pauseMs = retrier?.pauseAfter(this.attempts, entrance.runtime.clock.now());
+    if (pauseMs === undefined) return this.giveUp(error);
+    meter.retries++;
+    this.lastFailure = { cause: error };
+    return pause(entrance.runtime, pauseMs, signal).then(() => this.attempt());
+  }
+
+  private async giveUp(error: unknown): Promise<F> {
+    const fallback = this.options?.fallback;
+    if (fallback === undefined || (error instanceof RefusedError && error.reason === 'denied')) throw error;
+    this.resource.meter.fallbacks++;
+    return fallback(error as Error);
+  }
+}
+
+/** Tells the work's own error from an interruption. */
+class Thrown {
+  constructor(readonly error: unknown) {}
+}

@@ -1,0 +1,23 @@
+import type { AbortListener } from '../runtime/abort-hub';
+import type { Runtime } from '../runtime/runtime';
+
+/** Resolves after `ms` on the runtime's clock, or rejects when the signal aborts. */
+export function pause(
+  { clock, aborts }: Runtime,
+  ms: number,
+  signal: AbortSignal | undefined,
+): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const listener: AbortListener = {
+      onAbort(reason): void {
+        alarm.cancel();
+        reject(reason);
+      },
+    };
+    const alarm = clock.at(clock.now() + ms, () => {
+      if (signal !== undefined) aborts.remove(signal, listener);
+      resolve();
+    });
+    if (signal !== undefined) aborts.add(signal, listener);
+  });
+}

@@ -1,0 +1,23 @@
+import type { Call } from '../admission/call';
+
+/** What `run` gives the work, once for each attempt. */
+export interface Attempt<Target = string | undefined> {
+  /** Aborts when this attempt times out or the caller aborts. */
+  readonly signal: AbortSignal;
+  /** 1 for the first. */
+  readonly attempt: number;
+  /** The replica to call, if there are `targets`. */
+  readonly target: Target;
+}
+
+export type Work<T, Target = string | undefined> = (attempt: Attempt<Target>) => T | PromiseLike<T>;
+
+/** A call, and what `run` does when it goes wrong. */
+export interface RunOptions<F = never> extends Call {
+  /** Gives the answer after a refusal or the last failure. Never called for `denied` or the caller's abort. */
+  fallback?: (error: Error) => F | PromiseLike<F>;
+  /** Return false for an error that is a business answer. It reaches the caller with no retry and no fallback. */
+  isFailure?: (error: Error) => boolean;
+  /** Replicas in order of preference. Each attempt goes to the next one that is admitted. */
+  targets?: readonly string[];
+}

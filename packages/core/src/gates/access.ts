@@ -1,0 +1,42 @@
+import { refusal } from '../admission/refusal';
+import type { Refusal } from '../admission/refusal';
+import type { Ticket } from '../admission/ticket';
+import { compileMatch } from '../rules/matcher';
+import type { Matcher } from '../rules/matcher';
+import type { Policy } from '../rules/policy';
+import { Stage } from './gate';
+import type { Gate, Verdict } from './gate';
+
+/** A gate with no state, which refuses the calls that match. */
+class Barrier implements Gate {
+  readonly timed = false;
+
+  constructor(
+    readonly stage: Stage,
+    private readonly refuses: Matcher,
+    private readonly answer: Refusal,
+  ) {}
+
+  check(ticket: Ticket): Verdict {
+    return this.refuses(ticket) ? { ...this.answer } : undefined;
+  }
+
+  commit(): void {}
+}
+
+/** The gates for `deny`, `allow` and `degrade`. */
+export function accessGates(resource: string, { allow, deny, degrade }: Policy): Gate[] {
+  const gates: Gate[] = [];
+  if (deny !== undefined) {
+    const isDenied = compileMatch(deny, 'restricts', resource);
+    gates.push(new Barrier(Stage.access, isDenied, refusal('denied', resource, 'deny', Infinity)));
+  }
+  if (allow !== undefined) {
+    const isAllowed = compileMatch(allow, 'spares', resource);
+    gates.push(
+      new Barrier(Stage.access, (call) => !isAllowed(call), refusal('denied', resource, 'allow', Infinity)),
+    );
+  }
+  if (degrade) gates.push(new Barrier(Stage.degrade, () => true, refusal('degraded', resource, 'degrade')));
+  return gates;
+}

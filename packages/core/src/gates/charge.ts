@@ -1,0 +1,81 @@
+import type { Outcome } from '../admission/call';
+import type { Refusal } from '../admission/refusal';
+import type { Ticket } from '../admission/ticket';
+import type { Allowance } from '../limiters/limiter';
+import type { Algorithm } from '../rules/policy';
+import type { Claim } from '../runtime/store';
+import type { Hold } from './gate';
+import type { RateGate } from './rate';
+import type { RateTerms } from './rate-terms';
+
+/** Where a call stands with one rate rule, for response headers. */
+export interface Quota {
+  readonly gate: RateGate;
+  readonly allowance: Allowance;
+  /** The cost in use. Infinity if this rule refused the call. */
+  readonly used: number;
+  /** Milliseconds until quota comes back. */
+  readonly resetMs: number;
+}
+
+/** What one call has spent of one rate rule. It is made only if someone may need it afterwards. */
+export class Charge implements Hold, Quota {
+  used = 0;
+  resetMs = 0;
+  /** The limiter's mark, or NaN while nothing is spent in this process. */
+  localMark = NaN;
+
+  constructor(
+    readonly gate: RateGate,
+    readonly terms: RateTerms,
+    readonly key: string,
+    readonly allowance: Allowance,
+    readonly cost: number,
+  ) {}
+
+  settle(_ticket: Ticket, _outcome: Outcome, succeeded: boolean): void {
+    if (succeeded && this.terms.countsFailures) this.revoke();
+  }
+
+  revoke(): void {
+    if (!Number.isNaN(this.localMark)) this.gate.giveBack(this);
+    this.localMark = NaN;
+  }
+}
+
+/** A charge that the store has a say in. */
+export class SharedCharge extends Charge implements Claim {
+  readonly ruleId: string = this.gate.id;
+  readonly algorithm: Algorithm = this.terms.algorithm;
+  readonly banMs: number = this.terms.banMs;
+  readonly dryRun: boolean = this.gate.rule.dryRun ?? false;
+  maxWaitMs = 0;
+  answer: Claim['answer'] = 'open';
+  waitMs = 0;
+  bannedMs = 0;
+  mark = 0;
+  private answered = false;
+  private revoked = false;
+
+  override revoke(): void {
+    if (this.revoked) return;
+    this.revoked = true;
+    super.revoke();
+    if (this.answered) this.returnToStore();
+  }
+
+  /** The store has filled in its answer. The call may have been revoked while it was asked. */
+  onAnswer(): void {
+    this.answered = true;
+    if (this.revoked) this.returnToStore();
+    else this.gate.learn(this);
+  }
+
+  refusal(): Refusal {
+    return this.gate.refusal('rate', this.waitMs);
+  }
+
+  private returnToStore(): void {
+    if (this.answer === 'taken') this.gate.store?.giveBack(this);
+  }
+}

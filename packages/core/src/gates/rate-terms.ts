@@ -1,0 +1,49 @@
+import { leakyBucket, tokenBucket } from '../limiters/buckets';
+import { fixedWindow } from '../limiters/fixed-window';
+import type { Allowance, Limiter } from '../limiters/limiter';
+import { slidingWindow } from '../limiters/sliding-window';
+import type { Terms } from '../limiters/usage';
+import { Overrides } from '../rules/attributes';
+import type { KeyReader } from '../rules/attributes';
+import { toMs } from '../rules/duration';
+import type { Algorithm, Duration, RateRule } from '../rules/policy';
+
+const LIMITERS: Readonly<Record<Algorithm, Limiter>> = {
+  'sliding-window': slidingWindow,
+  'fixed-window': fixedWindow,
+  'token-bucket': tokenBucket,
+  'leaky-bucket': leakyBucket,
+};
+
+/** A rate rule with its defaults filled in and its durations in milliseconds. 0 stands for none. */
+export class RateTerms implements Terms {
+  readonly algorithm: Algorithm;
+  readonly limiter: Limiter;
+  readonly window: Duration;
+  readonly maxWaitMs: number;
+  readonly banMs: number;
+  readonly warmUpMs: number;
+  readonly countsFailures: boolean;
+  readonly overrides: Overrides<Allowance> | undefined;
+  private readonly usual: Allowance;
+
+  constructor(rule: RateRule, reader: KeyReader) {
+    this.algorithm = rule.algorithm ?? 'sliding-window';
+    this.limiter = LIMITERS[this.algorithm];
+    this.window = rule.window ?? '1s';
+    const paces = this.algorithm === 'leaky-bucket' && rule.watch === undefined;
+    this.maxWaitMs = toMs(rule.maxWait ?? (paces ? '500ms' : '0s'));
+    this.banMs = toMs(rule.ban ?? '0s');
+    this.warmUpMs = toMs(rule.warmUp ?? '0s');
+    this.countsFailures = rule.count === 'failures';
+
+    const windowMs = toMs(this.window);
+    const allowance = (limit: number): Allowance => ({ limit, windowMs, capacity: rule.burst ?? limit });
+    this.usual = allowance(rule.limit);
+    this.overrides = rule.overrides && new Overrides(reader, rule.overrides, allowance);
+  }
+
+  allowanceOf(key: string): Allowance {
+    return this.overrides?.get(key) ?? this.usual;
+  }
+}

@@ -1,0 +1,221 @@
+import { RETRY_SOON_MS } from '../admission/refusal';
+import type { Refusal } from '../admission/refusal';
+import type { Ticket } from '../admission/ticket';
+import { NO_SLOT } from '../limiters/key-table';
+import { scaled, SLACK } from '../limiters/limiter';
+import type { Allowance } from '../limiters/limiter';
+import { Usage } from '../limiters/usage';
+import { COLD, Warmth } from '../limiters/warmth';
+import { NO_KEY } from '../rules/attributes';
+import type { Attributed } from '../rules/attributes';
+import type { RateRule } from '../rules/policy';
+import type { Runtime } from '../runtime/runtime';
+import type { Store } from '../runtime/store';
+import { Charge, SharedCharge } from './charge';
+import { Stage } from './gate';
+import type { Verdict } from './gate';
+import { RateTerms } from './rate-terms';
+import { RuleGate } from './rule-gate';
+import type { KeyState, Placed } from './rule-gate';
+
+/** A rate rule. For a shared rule, the usage kept here is this instance's share. */
+export class RateGate extends RuleGate<RateRule> {
+  readonly kind = 'rate';
+  readonly stage = Stage.rate;
+  terms: RateTerms;
+  /** Set if the rule is shared. */
+  store: Store | undefined = undefined;
+  private watches = false;
+  private usage: Usage;
+  private warmth: Warmth | undefined = undefined;
+  /** What the last check left for its commit. */
+  private key = NO_KEY;
+  private slot = NO_SLOT;
+  private allowance: Allowance;
+
+  constructor(runtime: Runtime, resource: string, placed: Placed<RateRule>) {
+    super(runtime, resource, placed);
+    this.terms = new RateTerms(placed.rule, this.reader);
+    this.usage = this.emptyUsage();
+    this.allowance = this.terms.allowanceOf(NO_KEY);
+    this.configure(placed);
+  }
+
+  override configure(placed: Placed<RateRule>): void {
+    const { rule } = placed;
+    if (rule !== this.rule) {
+      const terms = new RateTerms(rule, this.reader);
+      if (terms.limiter !== this.terms.limiter) this.usage.convert(terms, this.runtime.clock.now());
+      this.usage.terms = this.terms = terms;
+    }
+    super.configure(placed);
+    this.watches = rule.watch !== undefined;
+    this.warmth = rule.warmUp === undefined ? undefined : (this.warmth ?? new Warmth());
+    const isLocal = rule.shared === false || this.watches || this.warmth !== undefined;
+    this.store = isLocal ? undefined : this.runtime.store;
+  }
+
+  get keys(): number {
+    return this.usage.keys.size;
+  }
+
+  override keyOf(call: Attributed): string {
+    return this.terms.overrides?.keyOf(call, this.resource) ?? this.reader.keyOf(call);
+  }
+
+  protected judge(ticket: Ticket): Verdict {
+    const { usage, terms, store } = this;
+    const { now } = ticket;
+    const key = (this.key = this.keyOf(ticket));
+    const whole = (this.allowance = terms.allowanceOf(key));
+    if (whole.limit === 0) return this.refuse(ticket, Infinity);
+    if (store !== undefined && ticket.sharing === 'ask') return undefined;
+
+    const slot = (this.slot = usage.keys.find(key));
+    if (store !== undefined && ticket.sharing === 'outage' && store.onOutage !== 'local') {
+      return store.onOutage === 'allow' ? undefined : this.refusal('store', RETRY_SOON_MS);
+    }
+    // A watching call spends nothing. It only asks whether the watched traffic has left any room.
+    const cost = this.watches ? Math.min(1, whole.capacity) : ticket.cost;
+    if (store !== undefined || this.warmth !== undefined) this.allowance = this.partOf(whole, cost, now);
+
+    const waitMs = terms.limiter.wait(usage.ledger, slot, this.allowance, cost, now);
+    if (waitMs === 0 && terms.banMs === 0) return undefined;
+    return this.judgeExcess(ticket, cost, waitMs);
+  }
+
+  protected spend(ticket: Ticket): void {
+    if (!this.watches) this.charge(ticket);
+  }
+
+  /** Counts a call of the watched resource. */
+  observe(ticket: Ticket): void {
+    const { usage, terms } = this;
+    this.key = this.keyOf(ticket);
+    this.slot = usage.keys.find(this.key);
+    this.allowance = this.partOf(terms.allowanceOf(this.key), ticket.cost, ticket.now);
+    // Nothing holds the watched traffic back, so a bucket would fill without end and stay shut long after.
+    const overflows =
+      terms.algorithm.endsWith('bucket') &&
+      usage.used(this.key, this.slot, ticket.now) >= this.allowance.capacity;
+    if (!overflows) this.charge(ticket);
+  }
+
+  /** Undoes a charge in this process. The key was then never really over its limit, so its ban goes too. */
+  giveBack({ key, terms, allowance, cost, localMark }: Charge): void {
+    const { usage } = this;
+    const slot = usage.keys.find(key);
+    if (slot === NO_SLOT || terms.limiter !== this.terms.limiter) return;
+    terms.limiter.giveBack(usage.ledger, slot, allowance, cost, localMark);
+    if (terms.countsFailures) usage.liftBan(slot);
+  }
+
+  /** Brings the local share up to what the store knows, so that an outage does not start from zero. */
+  learn(charge: SharedCharge): void {
+    const { usage, terms } = this;
+    const { key, cost, answer } = charge;
+    if (this.store === undefined || answer === 'open') return;
+    const now = this.runtime.clock.now();
+    const slot = usage.claim(key, usage.keys.find(key), now);
+    const share = 1 / this.store.instances;
+    const allowance = scaled(charge.allowance, share, cost);
+    if (answer === 'over') usage.noteRefusal(slot);
+    else if (Number.isNaN(charge.localMark))
+      charge.localMark = terms.limiter.take(usage.ledger, slot, allowance, cost, now);
+    if (charge.bannedMs > 0) usage.ban(slot, now + charge.bannedMs);
+
+    const unseen = charge.used * share - terms.limiter.used(usage.ledger, slot, allowance, now);
+    if (unseen > SLACK) terms.limiter.take(usage.ledger, slot, allowance, unseen, now);
+  }
+
+  async reset(key: string | undefined): Promise<void> {
+    if (key === undefined) this.usage = this.emptyUsage();
+    else this.usage.keys.delete(key);
+    await this.store?.reset(this.id, key);
+  }
+
+  *inspect(): Generator<KeyState, void> {
+    const { usage } = this;
+    for (const [key, slot] of usage.keys.entries()) {
+      const now = this.runtime.clock.now();
+      yield {
+        key,
+        used: usage.used(key, slot, now),
+        limit: this.terms.allowanceOf(key).capacity / (this.store?.instances ?? 1),
+        refused: usage.refusals(slot),
+        blocked: usage.banLeft(slot, now) > 0,
+      };
+    }
+  }
+
+  private emptyUsage(): Usage {
+    return new Usage(this.terms, this.runtime.maxKeys, () => this.warnOfFullTable());
+  }
+
+  /** What applies of an allowance: this instance's share, or as much as is warm. */
+  private partOf(whole: Allowance, cost: number, now: number): Allowance {
+    const share =
+      this.warmth?.onCall(now, cost, whole.limit, whole.windowMs, this.terms.warmUpMs) ??
+      1 / (this.store?.instances ?? 1);
+    return share === 1 ? whole : scaled(whole, share, cost);
+  }
+
+  private judgeExcess(ticket: Ticket, cost: number, waitMs: number): Verdict {
+    const { usage, terms, slot } = this;
+    const { now } = ticket;
+    const maxWaitMs = ticket.mayWait ? terms.maxWaitMs : 0;
+    let bannedMs = terms.banMs > 0 ? usage.banLeft(slot, now) : 0;
+    if (bannedMs === 0 && waitMs <= maxWaitMs + SLACK)
+      return waitMs > SLACK ? { ok: 'turn', waitMs } : undefined;
+
+    if (bannedMs === 0 && terms.banMs > 0) {
+      bannedMs = terms.banMs;
+      usage.ban(usage.claim(this.key, slot, now), now + bannedMs);
+    }
+    if (this.warmth !== undefined && now + waitMs > this.warmth.busyUntil) {
+      // It will have cooled by then, so only the cold limit gives a time that is sure to be true.
+      const cold = scaled(terms.allowanceOf(this.key), COLD, cost);
+      waitMs = terms.limiter.wait(usage.ledger, slot, cold, cost, now);
+    }
+    usage.noteRefusal(slot);
+    return this.refuse(ticket, Math.max(bannedMs, waitMs - maxWaitMs));
+  }
+
+  private refuse(ticket: Ticket, retryAfterMs: number): Refusal {
+    if (ticket.inbound && !this.dryRun) {
+      const { allowance } = this;
+      ticket.addQuota({ gate: this, allowance, used: Infinity, resetMs: retryAfterMs });
+    }
+    return this.refusal('rate', retryAfterMs);
+  }
+
+  private charge(ticket: Ticket): void {
+    const { usage, terms, key, allowance, store } = this;
+    const { cost, now } = ticket;
+    if (store !== undefined && ticket.sharing === 'ask') {
+      this.claim(ticket).maxWaitMs = terms.maxWaitMs;
+      return;
+    }
+    const slot = usage.claim(key, this.slot, now);
+    const mark = terms.limiter.take(usage.ledger, slot, allowance, cost, now);
+    if (store !== undefined && ticket.sharing === 'tell') {
+      this.claim(ticket).localMark = mark;
+    } else if (ticket.revocable || terms.countsFailures) {
+      const charge = new Charge(this, terms, key, allowance, cost);
+      charge.localMark = mark;
+      ticket.hold(charge);
+      if (!ticket.inbound || this.dryRun || this.watches) return;
+      charge.used = terms.limiter.used(usage.ledger, slot, allowance, now);
+      charge.resetMs = terms.limiter.resetIn(usage.ledger, slot, allowance, now);
+      ticket.addQuota(charge);
+    }
+  }
+
+  private claim(ticket: Ticket): SharedCharge {
+    const { terms, key } = this;
+    const charge = new SharedCharge(this, terms, key, terms.allowanceOf(key), ticket.cost);
+    ticket.hold(charge);
+    (ticket.claims ??= []).push(charge);
+    return charge;
+  }
+}

@@ -1,0 +1,24 @@
+import type { Ticket } from '../admission/ticket';
+import { Stage } from './gate';
+import type { Gate } from './gate';
+
+/** A gate whose rule has `watch`. */
+export interface Watcher {
+  observe(ticket: Ticket): void;
+}
+
+/** Stands in the watched resource's plan, and shows each admitted call to the rule that watches. */
+export class WatchGate implements Gate {
+  readonly stage = Stage.watch;
+  readonly timed = true;
+
+  constructor(private readonly watcher: Watcher) {}
+
+  check(): undefined {
+    return undefined;
+  }
+
+  commit(ticket: Ticket): void {
+    this.watcher.observe(ticket);
+  }
+}

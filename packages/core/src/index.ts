@@ -1,0 +1,34 @@
+export type { Call, Outcome, Permit } from './admission/call';
+export { RefusedError } from './admission/refusal';
+export type { Reason, Refusal } from './admission/refusal';
+export type { Attempt, RunOptions } from './execution/work';
+export type { Resource } from './resources/resource';
+export type {
+  Algorithm,
+  BreakerRule,
+  ConcurrencyRule,
+  Duration,
+  Match,
+  Policy,
+  Priority,
+  RateRule,
+  RetryRule,
+  Rules,
+  Scope,
+  ShedRule,
+  Value,
+} from './rules/policy';
+export { RulesError } from './rules/rules-error';
+export type {
+  BreakerEvent,
+  BreakerState,
+  RefusedEvent,
+  RulesEvent,
+  StoreEvent,
+  Warning,
+} from './runtime/events';
+export { Spillway } from './spillway';
+export type { SpillwayOptions } from './spillway';
+export type { LatencyStats, RefusalCount, ResourceStats } from './stats/stats';
+export type { Clock } from './time/clock';
+export { ManualClock } from './time/manual-clock';

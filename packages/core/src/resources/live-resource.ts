@@ -1,0 +1,112 @@
+import { admit } from '../admission/admit';
+import type { Call, Permit } from '../admission/call';
+import { Entrance } from '../admission/plan';
+import type { Planned } from '../admission/plan';
+import type { Refusal } from '../admission/refusal';
+import { Ticket } from '../admission/ticket';
+import { Execution } from '../execution/execution';
+import type { Runnable } from '../execution/execution';
+import type { Retrier } from '../execution/retry';
+import type { RunOptions, Work } from '../execution/work';
+import type { Gate } from '../gates/gate';
+import { WatchGate } from '../gates/watch';
+import type { Watcher } from '../gates/watch';
+import type { Attributed } from '../rules/attributes';
+import type { Policy } from '../rules/policy';
+import { parseRoutePattern } from '../rules/route-pattern';
+import type { RoutePattern } from '../rules/route-pattern';
+import type { BreakerState } from '../runtime/events';
+import type { Runtime } from '../runtime/runtime';
+import { Meter } from '../stats/meter';
+import type { ResourceStats } from '../stats/stats';
+import { LiveRules } from './live-rules';
+import type { Resource } from './resource';
+
+const WORST_FIRST: readonly BreakerState[] = ['open', 'half-open', 'closed'];
+
+/** A resource with its policy in force. */
+export class LiveResource implements Resource, Planned, Runnable {
+  readonly entrance: Entrance;
+  readonly meter: Meter;
+  readonly pattern: RoutePattern | undefined;
+  policy: Policy = {};
+  live: LiveRules;
+  /** The rules of other resources that are judged by this one's traffic. */
+  readonly watchers = new Set<Watcher>();
+
+  constructor(
+    private readonly runtime: Runtime,
+    readonly name: string,
+  ) {
+    this.entrance = new Entrance(runtime, [this]);
+    this.meter = new Meter(name);
+    this.pattern = parseRoutePattern(name);
+    this.live = new LiveRules(runtime, name, this.policy);
+  }
+
+  get retrier(): Retrier | undefined {
+    return this.live.retrier;
+  }
+
+  gates(): readonly Gate[] {
+    return [...this.live.gates, ...[...this.watchers].map((watcher) => new WatchGate(watcher))];
+  }
+
+  tryEnter(call?: Call): Permit | Refusal {
+    return admit(new Ticket(this.entrance, call, false)) as Ticket | Refusal;
+  }
+
+  async enter(call?: Call): Promise<Permit | Refusal> {
+    call?.signal?.throwIfAborted();
+    const answer = admit(new Ticket(this.entrance, call, true));
+    return answer instanceof Promise ? await answer : answer;
+  }
+
+  run<T, F>(work: Work<T, never>, options?: RunOptions<F>): Promise<T | F> {
+    try {
+      return new Execution(this, work as Work<T>, options).attempt();
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+
+  async reset(attributes?: Call['attributes']): Promise<void> {
+    const { scoped } = this.live;
+    if (attributes === undefined) {
+      await Promise.all(scoped.map(async (gate) => gate.reset(undefined)));
+      return;
+    }
+    const read = (name: string): unknown => attributes[name];
+    const call: Attributed = { attribute: read, group: read };
+    const named = scoped.filter(
+      ({ reader }) => reader.names.length > 0 && reader.names.every((name) => name in attributes),
+    );
+    await Promise.all(named.map(async (gate) => gate.reset(gate.keyOf(call))));
+  }
+
+  stats(): ResourceStats {
+    const { admitted, refused, failed, retries, fallbacks, inFlight, waiting, refusals, latency } =
+      this.meter;
+    const states = new Set(this.live.breakers.map(({ state }) => state));
+    const breaker = WORST_FIRST.find((state) => states.has(state));
+    return {
+      admitted,
+      refused,
+      failed,
+      retries,
+      fallbacks,
+      inFlight,
+      waiting,
+      keys: this.live.scoped.reduce((sum, { keys }) => sum + keys, 0),
+      refusals: refusals.map((tally) => ({ ...tally })),
+      ...(breaker && { breaker }),
+      ...(latency && { latency: latency.read() }),
+    };
+  }
+
+  /** Puts a validated policy in force. The registry then tells the calls that wait. */
+  adopt(policy: Policy): void {
+    this.live = new LiveRules(this.runtime, this.name, policy, this.live);
+    this.policy = policy;
+  }
+}

@@ -1,0 +1,49 @@
+import { Retrier } from '../execution/retry';
+import { accessGates } from '../gates/access';
+import { BreakerGate } from '../gates/breaker';
+import { ConcurrencyGate } from '../gates/concurrency';
+import type { Gate } from '../gates/gate';
+import { RateGate } from '../gates/rate';
+import type { RuleGate } from '../gates/rule-gate';
+import { concurrencyRules, listOf } from '../rules/policy';
+import type { Policy } from '../rules/policy';
+import type { Runtime } from '../runtime/runtime';
+import { succeed } from './succession';
+
+/** A policy made live. Each rule takes over the state of its predecessor in `old`. */
+export class LiveRules {
+  readonly rates: readonly RateGate[];
+  readonly breakers: readonly BreakerGate[];
+  readonly bulkheads: readonly ConcurrencyGate[];
+  /** The gates that keep state by key. */
+  readonly scoped: readonly RuleGate[];
+  readonly gates: readonly Gate[];
+  readonly retrier: Retrier | undefined;
+
+  constructor(runtime: Runtime, name: string, policy: Policy, old?: LiveRules) {
+    this.rates = succeed(
+      name,
+      'rate',
+      old?.rates ?? [],
+      listOf(policy.rate),
+      (rule) => new RateGate(runtime, name, rule),
+    );
+    this.breakers = succeed(
+      name,
+      'breaker',
+      old?.breakers ?? [],
+      listOf(policy.breaker),
+      (rule) => new BreakerGate(runtime, name, rule),
+    );
+    this.bulkheads = succeed(
+      name,
+      'concurrency',
+      old?.bulkheads ?? [],
+      concurrencyRules(policy),
+      (rule) => new ConcurrencyGate(runtime, name, rule),
+    );
+    this.scoped = [...this.rates, ...this.breakers, ...this.bulkheads];
+    this.gates = [...accessGates(name, policy), ...this.scoped];
+    this.retrier = policy.retry ? (old?.retrier ?? new Retrier()).configure(policy.retry) : undefined;
+  }
+}

@@ -1,0 +1,82 @@
+import type { Placed, RuleGate } from '../gates/rule-gate';
+import { toMs } from '../rules/duration';
+import { listOf } from '../rules/policy';
+import type { ConcurrencyRule, Match, RateRule, Scope } from '../rules/policy';
+
+type AnyRule = Scope & Partial<Omit<RateRule, 'limit'>> & Pick<ConcurrencyRule, 'watch'>;
+
+/** What a rule counts. State never passes between rules that differ in this. */
+function subject({ per, watch }: AnyRule): unknown[] {
+  return [listOf(per), watch ?? null];
+}
+
+function sorted(match: Match | undefined): unknown {
+  const entries = Object.entries(match ?? {}).toSorted(([a], [b]) => (a < b ? -1 : 1));
+  return entries.map(([name, values]) => [name, values === true || listOf(values).map(String).toSorted()]);
+}
+
+function span({ window = '1s', count = 'all' }: AnyRule): unknown[] {
+  return [toMs(window), count];
+}
+
+/** A rule without its thresholds. A name stands for the rest, so a named rule can be edited freely. */
+function identity(rule: AnyRule): unknown[] {
+  const rest = rule.name ?? [span(rule), sorted(rule.when), sorted(rule.unless)];
+  return [subject(rule), rule.algorithm ?? 'sliding-window', rest];
+}
+
+/** Ways to tell that a new rule is an edit of an old one, from the surest to the loosest. */
+const LIKENESSES: readonly ((rule: AnyRule) => unknown)[] = [
+  (rule) => rule,
+  (rule) => [identity(rule), rule.dryRun ?? false],
+  identity,
+  (rule) => [subject(rule), span(rule), sorted(rule.when), sorted(rule.unless)],
+  (rule) => [subject(rule), rule.name, span(rule)],
+  (rule) => [subject(rule), rule.name],
+];
+
+/** Gives each rule its label and its id. */
+function place<R extends Scope>(resource: string, kind: string, rules: readonly R[]): Placed<R>[] {
+  const seen = new Map<string, number>();
+  return rules.map((rule, index) => {
+    const base = JSON.stringify([resource, ...identity(rule)]);
+    const twins = seen.get(base) ?? 0;
+    seen.set(base, twins + 1);
+    return {
+      rule,
+      label: rule.name ?? (rules.length === 1 ? kind : `${kind}[${index}]`),
+      id: `${base}${twins}`,
+    };
+  });
+}
+
+/** The gates for a resource's new rules of one kind. An edited rule keeps its gate, and with it all its state. */
+export function succeed<R extends Scope, G extends RuleGate<R>>(
+  resource: string,
+  kind: G['kind'],
+  old: readonly G[],
+  rules: readonly R[],
+  create: (placed: Placed<R>) => G,
+): G[] {
+  const heirs = new Map<R, G>();
+  const unclaimed = new Set(old);
+  for (const likeness of LIKENESSES) {
+    if (unclaimed.size === 0 || heirs.size === rules.length) break;
+    const byLikeness = new Map<string, G[]>();
+    for (const gate of unclaimed) {
+      const key = JSON.stringify(likeness(gate.rule));
+      byLikeness.set(key, [...(byLikeness.get(key) ?? []), gate]);
+    }
+    for (const rule of rules) {
+      const gate = heirs.has(rule) ? undefined : byLikeness.get(JSON.stringify(likeness(rule)))?.shift();
+      if (gate === undefined) continue;
+      heirs.set(rule, gate);
+      unclaimed.delete(gate);
+    }
+  }
+  return place(resource, kind, rules).map((placed) => {
+    const gate = heirs.get(placed.rule);
+    gate?.configure(placed);
+    return gate ?? create(placed);
+  });
+}

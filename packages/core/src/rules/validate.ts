@@ -1,0 +1,66 @@
+import { safeParse } from 'valibot';
+import { conflicts } from './conflicts';
+import { show } from './hints';
+import { listOf, matchesOf, scopedRules } from './policy';
+import type { Policy, Rules } from './policy';
+import { parseRoutePattern, routePatternProblem } from './route-pattern';
+import { RulesError } from './rules-error';
+import type { Problem } from './rules-error';
+import { isRecord, policySchema } from './schema';
+
+/** Says whether a named resource guards incoming requests. */
+export type IsRoute = (name: string) => boolean;
+
+/** The other resources that a policy's rules depend on. */
+export function relationsOf(policy: Policy): { watched: string[]; entries: string[] } {
+  return {
+    watched: scopedRules(policy).flatMap((rule) => rule.watch ?? []),
+    entries: matchesOf(policy).flatMap(({ entry }) => (entry === true ? [] : listOf(entry).map(String))),
+  };
+}
+
+function placementProblems(name: string, policy: Policy, isRoute: IsRoute): Problem[] {
+  const problems: Problem[] = [];
+  const isPattern = parseRoutePattern(name) !== undefined;
+  if (policy.retry && (isPattern || isRoute(name))) {
+    const message = 'a request cannot be run twice. Put retry on the resource of the outbound call';
+    problems.push({ path: [name, 'retry'], message });
+  }
+  if (policy.exempt && !isPattern) {
+    const message = "only a route pattern can be exempt, as in 'GET /health': { exempt: true }";
+    problems.push({ path: [name, 'exempt'], message });
+  }
+  const { watched, entries } = relationsOf(policy);
+  for (const other of [name, ...watched, ...entries]) {
+    const message = routePatternProblem(other);
+    if (message === undefined) continue;
+    problems.push({ path: [name], message: other === name ? message : `${show(other)}: ${message}` });
+  }
+  return problems;
+}
+
+function problemsOf(name: string, input: unknown, isRoute: IsRoute): Problem[] {
+  const { issues } = safeParse(policySchema, input, { abortPipeEarly: true });
+  if (issues === undefined) {
+    return [...conflicts(name, input as Policy), ...placementProblems(name, input as Policy, isRoute)];
+  }
+  return issues.map(({ path = [], message }) => ({
+    path: [name, ...path.map(({ key }) => key as string | number)],
+    message,
+  }));
+}
+
+/**
+ * Checks rules and returns a copy, so that later edits to the input change nothing.
+ * @throws {RulesError} with every problem found.
+ */
+export function validateRules(input: unknown, isRoute: IsRoute = () => false): Rules {
+  if (!isRecord(input)) {
+    const message = `expected an object of policies by resource name, but got ${show(input)}`;
+    throw new RulesError([{ path: [], message }]);
+  }
+  const problems = Object.entries(input).flatMap(([name, policy]) => problemsOf(name, policy, isRoute));
+  if (problems.length > 0) throw new RulesError(problems);
+  // Through JSON, so that a key set to undefined is gone and cannot override a default.
+  return JSON.parse(JSON.stringify(input)) as Rules;
+}

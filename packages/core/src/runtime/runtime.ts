@@ -1,0 +1,40 @@
+import type { Clock } from '../time/clock';
+import { AbortHub } from './abort-hub';
+import { EntryTracker } from './entry-tracker';
+import { Events } from './events';
+import type { Store } from './store';
+
+/** What everything inside one Spillway shares. Two Spillways share nothing. */
+export class Runtime {
+  readonly events = new Events();
+  readonly entries = new EntryTracker();
+  readonly aborts = new AbortHub();
+  /** Goes up whenever plans must be compiled again. */
+  version = 0;
+  /** Timing a call costs a second clock read, so it is done only for someone who shows it. */
+  measuresLatency = false;
+  private readonly closers = new Set<() => unknown>();
+
+  constructor(
+    readonly clock: Clock,
+    readonly store: Store | undefined,
+    readonly maxKeys: number,
+  ) {}
+
+  measureLatency(): void {
+    this.measuresLatency = true;
+    this.version++;
+  }
+
+  /** Adds something for `close` to stop. Returns a function that takes it off again. */
+  onClose(closer: () => unknown): () => void {
+    this.closers.add(closer);
+    return () => void this.closers.delete(closer);
+  }
+
+  async close(): Promise<void> {
+    const closers = [...this.closers];
+    this.closers.clear();
+    await Promise.all(closers.map(async (closer) => closer()));
+  }
+}

@@ -1,0 +1,66 @@
+import type { Allowance } from '../limiters/limiter';
+import type { Algorithm } from '../rules/policy';
+import type { Clock } from '../time/clock';
+import type { StoreEvent } from './events';
+
+/** One shared rule's part in one call. The store answers by filling in the fields that are not read-only. */
+export interface Claim {
+  /** The same for the same rule in every process, whatever its limit. It holds the resource's name. */
+  readonly ruleId: string;
+  /** Which of the rule's counters. A client may have chosen this text. */
+  readonly key: string;
+  readonly algorithm: Algorithm;
+  readonly allowance: Allowance;
+  readonly cost: number;
+  /** How long this call may wait for a turn. */
+  readonly maxWaitMs: number;
+  /** 0 for no ban. */
+  readonly banMs: number;
+  /** It neither refuses nor delays the call. It is spent if the call goes now and it is not over itself. */
+  readonly dryRun: boolean;
+
+  /**
+   * - `taken`: spent. The call may go after `waitMs`.
+   * - `over`: refused. The same call would pass after `waitMs`.
+   * - `open`: not spent, because another claim is over or has to wait.
+   */
+  answer: 'taken' | 'over' | 'open';
+  waitMs: number;
+  /** The cost in use across all instances, this call's included if it was taken. */
+  used: number;
+  /** Milliseconds until used quota comes back. */
+  resetMs: number;
+  /** Milliseconds left of a ban, or 0. */
+  bannedMs: number;
+  /** Whatever `giveBack` needs to find what was taken. */
+  mark: number;
+}
+
+/** What a store gets from the Spillway that uses it. */
+export interface StoreHost {
+  readonly clock: Clock;
+  report(event: StoreEvent): void;
+}
+
+/** Counts rate rules across instances. `RedisStore` from `spillway/redis` is one. */
+export interface Store {
+  /** Whether it is worth asking. While it is not, calls are judged as `onOutage` says, without waiting. */
+  readonly available: boolean;
+  /** The instances last seen alive, this one included. */
+  readonly instances: number;
+  readonly onOutage: 'local' | 'allow' | 'refuse';
+
+  /** Called once, by the Spillway that is given this store. */
+  open(host: StoreHost): void;
+  /**
+   * Judges a call's claims as one. If any is over, none is spent. Otherwise, if any has to wait, only those
+   * that wait are spent. Otherwise all are. Calls `done` exactly once, perhaps at once, with false if there
+   * was no answer in time. Never throws.
+   */
+  judge(claims: readonly Claim[], done: (answered: boolean) => void): void;
+  /** Undoes a claim that was taken, and lifts its key's ban. Never throws. */
+  giveBack(claim: Claim): void;
+  /** Forgets one key of a rule, or all. */
+  reset(ruleId: string, key: string | undefined): Promise<void>;
+  close(): Promise<void>;
+}

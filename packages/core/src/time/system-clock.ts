@@ -1,0 +1,64 @@
+import { AsyncResource } from 'node:async_hooks';
+import { hrtime } from 'node:process';
+import { Agenda } from './agenda';
+import type { Alarm, Clock } from './clock';
+
+/** Node fires a longer timer at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** A fifth cheaper than `performance.now()`, and a clock read is a good part of a decision. */
+function monotonicMs(): number {
+  const time = hrtime();
+  return time[0] * 1e3 + time[1] / 1e6;
+}
+
+/**
+ * Monotonic time, counted from the Unix epoch as it stood at start-up so that fixed windows align to the
+ * wall clock. All alarms share one timer, which exists only while an alarm is pending.
+ */
+export class SystemClock implements Clock {
+  private readonly origin = Date.now() - monotonicMs();
+  private readonly agenda = new Agenda(() => this.stopSoon());
+  /** The timer is set in this scope, so that it holds on to no request's async context. */
+  private readonly scope = new AsyncResource('SpillwayClock');
+  private timer: NodeJS.Timeout | undefined = undefined;
+  private timerDue = Infinity;
+  private stopping = false;
+
+  now(): number {
+    return this.origin + monotonicMs();
+  }
+
+  at(time: number, ring: () => void): Alarm {
+    const alarm = this.agenda.add(time, ring);
+    if (time < this.timerDue) this.setTimer();
+    return alarm;
+  }
+
+  private setTimer(): void {
+    clearTimeout(this.timer);
+    this.timerDue = this.agenda.next;
+    if (this.timerDue === Infinity) return;
+    const delay = Math.min(Math.max(1, Math.ceil(this.timerDue - this.now())), MAX_TIMER_MS);
+    this.timer = this.scope.runInAsyncScope(() => setTimeout(() => this.ringDue(), delay));
+  }
+
+  private ringDue(): void {
+    const now = this.now();
+    try {
+      while (this.agenda.next <= now) this.agenda.ringNext();
+    } finally {
+      this.setTimer();
+    }
+  }
+
+  /** Calls made one after another would otherwise set and clear a timer each. */
+  private stopSoon(): void {
+    if (this.stopping) return;
+    this.stopping = true;
+    setImmediate(() => {
+      this.stopping = false;
+      if (this.agenda.size === 0) this.setTimer();
+    });
+  }
+}
