@@ -4,6 +4,7 @@ const config: Config = {
   roots: ['<rootDir>/packages', '<rootDir>/examples'],
   testMatch: ['**/*.test.ts'],
   testTimeout: 30_000,
+  globalSetup: '<rootDir>/test-support/global-setup.ts',
   transform: {
     '^.+\\.[jt]s$': [
       '@swc/jest',
