@@ -6,6 +6,7 @@ export { Ticket } from './admission/ticket';
 export type { Quota } from './gates/charge';
 export type { KeyState, RuleGate } from './gates/rule-gate';
 export type { Allowance } from './limiters/limiter';
+export type { PressureReading } from './overload/pressure';
 export type { LiveResource } from './resources/live-resource';
 export type { Registry } from './resources/registry';
 export { toMs } from './rules/duration';

@@ -1,3 +1,4 @@
+import { Pressure } from '../overload/pressure';
 import type { Clock } from '../time/clock';
 import { AbortHub } from './abort-hub';
 import { EntryTracker } from './entry-tracker';
@@ -9,6 +10,7 @@ export class Runtime {
   readonly events = new Events();
   readonly entries = new EntryTracker();
   readonly aborts = new AbortHub();
+  readonly pressure: Pressure;
   /** Goes up whenever plans must be compiled again. */
   version = 0;
   /** Timing a call costs a second clock read, so it is done only for someone who shows it. */
@@ -19,7 +21,10 @@ export class Runtime {
     readonly clock: Clock,
     readonly store: Store | undefined,
     readonly maxKeys: number,
-  ) {}
+  ) {
+    this.pressure = new Pressure(clock);
+    this.onClose(() => this.pressure.close());
+  }
 
   measureLatency(): void {
     this.measuresLatency = true;
