@@ -28,6 +28,7 @@ export class Interrupter implements AbortListener {
   startTimeout({ ms, refusal }: NonNullable<Plan['timeout']>): void {
     const { ticket } = this;
     this.alarm = ticket.plan.runtime.clock.at(ticket.now + ms, () => {
+      if (!ticket.mayTimeOut()) return;
       ticket.settle('failure', false);
       ticket.plan.report(refusal, false);
       this.interrupt(new RefusedError(refusal));

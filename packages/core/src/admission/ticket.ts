@@ -3,6 +3,7 @@ import type { Hold } from '../gates/gate';
 import type { Attributed } from '../rules/attributes';
 import { show } from '../rules/hints';
 import type { Priority } from '../rules/policy';
+import type { AbortListener } from '../runtime/abort-hub';
 import { Histogram } from '../stats/histogram';
 import type { Call, Outcome, Permit } from './call';
 import { Interrupter } from './interrupter';
@@ -93,6 +94,14 @@ export class Ticket implements Permit, Attributed {
 
   /** Hears where the call stands with a rate rule. A later word on the same rule replaces an earlier one. */
   addQuota(_quota: Quota): void {}
+
+  /** Hears that the call has to wait. An adapter ends the wait through `waiter` when the client leaves. */
+  onWait(_waiter: AbortListener): void {}
+
+  /** Asked when the timeout passes. A response that has begun is left to finish. */
+  mayTimeOut(): boolean {
+    return true;
+  }
 
   hold(hold: Hold): void {
     if (this.holds === undefined) this.holds = [hold];

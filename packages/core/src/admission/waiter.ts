@@ -40,6 +40,7 @@ export class Waiter<T extends Ticket> implements Queued, AbortListener {
     const { ticket } = this;
     const { runtime, meters } = ticket.plan;
     ticket.revocable = true;
+    ticket.onWait(this);
     ticket.entries = runtime.entries.current();
     for (const meter of meters) meter.waiting++;
     const signal = ticket.call?.signal;

@@ -28,6 +28,8 @@ export class Registry {
   readonly resources = new Map<string, LiveResource>();
   /** Goes up whenever `routes()` may have changed. */
   routesVersion = 0;
+  /** Whether anything applies route patterns to requests. */
+  routesGuarded = false;
   private rules = new Map<string, Policy>();
   private readonly defaults = new Map<string, Policy>();
   /** The names that code has asked for, and whether each guards incoming requests. */
@@ -71,6 +73,11 @@ export class Registry {
     return [...this.resources.values()].filter(
       (resource) => resource.pattern !== undefined && this.isUsed(resource),
     );
+  }
+
+  /** Whether there are route patterns that nothing applies. */
+  hasIdleRoutes(): boolean {
+    return !this.routesGuarded && this.routes().some(({ name }) => !this.claimed.has(name));
   }
 
   private isUsed({ name, watchers }: LiveResource): boolean {

@@ -144,6 +144,9 @@ export interface ShedRule {
   latency?: Duration;
 }
 
+/** The keys of a policy, for options that hold one among other things. */
+export const POLICY_KEYS: readonly (keyof Policy)[] = ['rate', 'concurrency', 'breaker', 'allow', 'deny', 'shed', 'priority', 'degrade', 'exempt', 'timeout', 'retry'];
+
 /** Reads a setting that takes one item or a list. */
 export function listOf<T>(setting: T | readonly T[] | undefined): readonly T[] {
   if (setting === undefined) return [];

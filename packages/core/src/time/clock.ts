@@ -9,4 +9,6 @@ export interface Clock {
   now(): number;
   /** Calls `ring` once `now()` has reached `time`, and never before this method returns. */
   at(time: number, ring: () => void): Alarm;
+  /** As `at`, for housekeeping: it is less exact, and does not keep the process alive. */
+  quietlyAt(time: number, ring: () => void): Alarm;
 }

@@ -15,6 +15,10 @@ export class ManualClock implements Clock {
     return this.agenda.add(time, ring);
   }
 
+  quietlyAt(time: number, ring: () => void): Alarm {
+    return this.at(time, ring);
+  }
+
   /** How many alarms have neither rung nor been cancelled. */
   get pending(): number {
     return this.agenda.size;

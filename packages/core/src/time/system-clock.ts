@@ -35,12 +35,20 @@ export class SystemClock implements Clock {
     return alarm;
   }
 
+  quietlyAt(time: number, ring: () => void): Alarm {
+    const timer = this.startTimer(time, ring).unref();
+    return { cancel: () => clearTimeout(timer) };
+  }
+
+  private startTimer(time: number, ring: () => void): NodeJS.Timeout {
+    const delay = Math.min(Math.max(1, Math.ceil(time - this.now())), MAX_TIMER_MS);
+    return this.scope.runInAsyncScope(() => setTimeout(ring, delay));
+  }
+
   private setTimer(): void {
     clearTimeout(this.timer);
     this.timerDue = this.agenda.next;
-    if (this.timerDue === Infinity) return;
-    const delay = Math.min(Math.max(1, Math.ceil(this.timerDue - this.now())), MAX_TIMER_MS);
-    this.timer = this.scope.runInAsyncScope(() => setTimeout(() => this.ringDue(), delay));
+    if (this.timerDue < Infinity) this.timer = this.startTimer(this.timerDue, () => this.ringDue());
   }
 
   private ringDue(): void {
