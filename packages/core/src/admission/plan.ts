@@ -21,7 +21,7 @@ export class Plan {
   readonly version: number;
   readonly gates: readonly Gate[];
   readonly meters: readonly Meter[];
-  readonly priority: Priority;
+  readonly statedPriority: Priority | undefined;
   readonly timeout: { readonly ms: number; readonly refusal: Refusal } | undefined;
   /** Whether admission must read the clock. */
   readonly timed: boolean;
@@ -41,7 +41,7 @@ export class Plan {
       .filter((gate) => withRate || gate.stage !== Stage.rate)
       .toSorted((a, b) => a.stage - b.stage);
     this.meters = resources.map(({ meter }) => meter);
-    this.priority = resources.find(({ policy }) => policy.priority)?.policy.priority ?? 'normal';
+    this.statedPriority = resources.find(({ policy }) => policy.priority)?.policy.priority;
     const timer = resources.find(({ policy }) => policy.timeout);
     this.timeout = timer && {
       ms: toMs(timer.policy.timeout!),

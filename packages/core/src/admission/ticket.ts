@@ -5,6 +5,7 @@ import { show } from '../rules/hints';
 import type { Priority } from '../rules/policy';
 import type { AbortListener } from '../runtime/abort-hub';
 import { Histogram } from '../stats/histogram';
+import type { Meter } from '../stats/meter';
 import type { Call, Outcome, Permit } from './call';
 import { Interrupter } from './interrupter';
 import type { Entrance, Plan } from './plan';
@@ -52,7 +53,7 @@ export class Ticket implements Permit, Attributed {
   }
 
   get priority(): Priority {
-    return this.call?.priority ?? this.plan.priority;
+    return this.call?.priority ?? this.plan.statedPriority ?? 'normal';
   }
 
   /** Whether it is an incoming request, whose answer shows quotas. Adapters' tickets say yes. */
@@ -164,10 +165,20 @@ export class Ticket implements Permit, Attributed {
 
   /** The work has really ended, so its slots come back. */
   release(): void {
-    if ((this.done & RELEASED) !== 0) return;
+    if (this.markReleased()) vacate(this.plan.meters, this.holds);
+  }
+
+  /** In place of `release`: returns a function that does it later, and does not keep the ticket in memory. */
+  handOver(): () => void {
+    return this.markReleased()
+      ? vacate.bind(undefined, this.plan.meters, this.holds)
+      : vacate.bind(undefined, [], undefined);
+  }
+
+  private markReleased(): boolean {
+    if ((this.done & RELEASED) !== 0) return false;
     this.done |= RELEASED;
-    for (const meter of this.plan.meters) meter.inFlight--;
-    if (this.holds !== undefined) releaseAll(this.holds);
+    return true;
   }
 
   private markSettled(): boolean {
@@ -182,6 +193,11 @@ export class Ticket implements Permit, Attributed {
     if (latencyMs >= 0)
       for (const meter of this.plan.meters) (meter.latency ??= new Histogram()).record(latencyMs);
   }
+}
+
+function vacate(meters: readonly Meter[], holds: readonly Hold[] | undefined): void {
+  for (const meter of meters) meter.inFlight--;
+  if (holds !== undefined) releaseAll(holds);
 }
 
 /** Frees every slot before waking anyone, or a waiter would find this call's other slots still taken. */

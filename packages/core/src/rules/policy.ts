@@ -145,7 +145,19 @@ export interface ShedRule {
 }
 
 /** The keys of a policy, for options that hold one among other things. */
-export const POLICY_KEYS: readonly (keyof Policy)[] = ['rate', 'concurrency', 'breaker', 'allow', 'deny', 'shed', 'priority', 'degrade', 'exempt', 'timeout', 'retry'];
+export const POLICY_KEYS: readonly (keyof Policy)[] = [
+  'rate',
+  'concurrency',
+  'breaker',
+  'allow',
+  'deny',
+  'shed',
+  'priority',
+  'degrade',
+  'exempt',
+  'timeout',
+  'retry',
+];
 
 /** Reads a setting that takes one item or a list. */
 export function listOf<T>(setting: T | readonly T[] | undefined): readonly T[] {

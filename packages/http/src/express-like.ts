@@ -1,0 +1,27 @@
+import type { Framework } from './framework';
+
+/** What is read of an Express request. */
+interface ExpressRequest {
+  readonly baseUrl: string;
+  readonly path: string;
+  readonly ip: string | undefined;
+  readonly params: unknown;
+  readonly query: unknown;
+  readonly body: unknown;
+  readonly app: { get(setting: string): unknown };
+}
+
+/** How to read an Express request. It lives here because Nest runs on Express too. */
+export const expressLike: Framework<ExpressRequest> = {
+  spelling: 'lenient',
+  trustAdvice: "app.set('trust proxy', 1), with the number of proxies in front",
+  path: (req) => req.baseUrl + req.path,
+  ip: (req) => req.ip,
+  trust(req) {
+    const setting = req.app.get('trust proxy');
+    return setting === true ? 'all' : setting ? 'some' : 'none';
+  },
+  params: (req) => req.params,
+  query: (req) => req.query,
+  body: (req) => req.body,
+};

@@ -1,0 +1,138 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { RefusedError } from 'spillway';
+import type { Call, Refusal, Spillway } from 'spillway';
+import { admit, registryOf, show, toMs } from 'spillway/internal/core';
+import type { Entrance, LiveResource } from 'spillway/internal/core';
+import type { Framework } from './framework';
+import { checkHttpOptions, isCost } from './options';
+import type { HttpOptions } from './options';
+import { RequestTicket } from './request/request-ticket';
+import type { Issuer } from './request/request-ticket';
+import { SetupChecks } from './request/setup-checks';
+import { Visit } from './request/visit';
+import type { AttributeReaders } from './request/visit';
+import { errorOf, isClientError } from './response/answers';
+import { QuotaHeaders } from './response/quota-headers';
+import { RouteTable } from './routes/route-table';
+
+/** A ticket, a refusal, or undefined where there is nothing to enter. */
+export type Admission<C> = RequestTicket<C> | Refusal | undefined;
+
+/** One `protect`: it finds a request's resources, admits it, and writes its quota headers. */
+export class Guard<C> implements Issuer<C> {
+  readonly checks: SetupChecks<C>;
+  readonly abandonAfterMs: number;
+  /** The named resource, or else the route patterns. */
+  readonly resource: LiveResource | undefined;
+  private readonly routes: RouteTable | undefined;
+  private readonly attributes: AttributeReaders | undefined;
+  private readonly quotaHeaders = new QuotaHeaders();
+
+  constructor(
+    spillway: Spillway,
+    readonly framework: Framework<C>,
+    readonly options: HttpOptions<C>,
+    handler?: unknown,
+    user = 'protect()',
+  ) {
+    if (handler !== undefined && typeof handler !== 'function') {
+      throw new TypeError(`${user} takes one handler function after its options, but got ${show(handler)}`);
+    }
+    const registry = registryOf(spillway, user);
+    const policy = checkHttpOptions(user, options);
+    const { resource, attributes, abandonAfter = '30s' } = options;
+    this.resource = resource === undefined ? undefined : registry.claim(resource, policy, true);
+    this.routes = resource === undefined ? new RouteTable(registry, framework.spelling) : undefined;
+    this.attributes = attributes && (new Map(Object.entries(attributes)) as AttributeReaders);
+    this.checks = new SetupChecks(registry, framework);
+    this.abandonAfterMs = toMs(abandonAfter);
+  }
+
+  /** The request's visit, with what this `protect` hands on to later ones. */
+  visit(req: IncomingMessage, res: ServerResponse): Visit {
+    const visit = Visit.of(req, res);
+    const { attributes } = this;
+    const { headers, ipv6Prefix } = this.options;
+    if (attributes !== undefined && attributes !== visit.attributes) {
+      visit.attributes =
+        visit.attributes === undefined ? attributes : new Map([...visit.attributes, ...attributes]);
+    }
+    if (headers !== undefined) visit.headers = headers;
+    if (ipv6Prefix !== undefined) visit.ipv6Prefix = ipv6Prefix;
+    return visit;
+  }
+
+  /** The resources that a request has yet to enter here. */
+  entranceFor(context: C, visit: Visit, withRate = true): Entrance | undefined {
+    const { resource, routes } = this;
+    if (resource !== undefined) {
+      this.checks.routes();
+      return visit.entered(resource) ? undefined : resource.entrance;
+    }
+    let route = routes!.match(visit.req.method!, routes!.readsPath ? this.framework.path(context) : '/');
+    if (visit.hasEntered) route = routes!.filter(route, (pattern) => !visit.entered(pattern));
+    if (route.resources.length === 0) return undefined;
+    return withRate ? route.entrance : route.withoutRate;
+  }
+
+  /**
+   * Admits a request. Throws or rejects with `ClientLeft` if there is nobody left to answer, with an earlier
+   * ticket's timeout, or with a 400 error if its cost is not one.
+   */
+  enter(
+    context: C,
+    visit: Visit,
+    entrance = this.entranceFor(context, visit),
+  ): Admission<C> | Promise<Admission<C>> {
+    if (entrance === undefined) return undefined;
+    const ticket = new RequestTicket(entrance, this.callOf(context, visit, entrance), this, visit, context);
+    const hadQuotas = visit.quotas !== undefined;
+    const answer = admit(ticket);
+    if (!(answer instanceof Promise)) return this.conclude(visit, answer, hadQuotas);
+    visit.wait();
+    return answer.then((late) => this.conclude(visit, late, hadQuotas));
+  }
+
+  /** Notes a handler's throw, and returns the error to go on with. */
+  threw(visit: Visit, error: unknown): unknown {
+    if (error instanceof RefusedError) errorOf(error);
+    if (!isClientError(error)) visit.fail();
+    return error;
+  }
+
+  /** Counts a fallback's answer, against the named resource or else the pattern that refused. */
+  countFallback(error: unknown): void {
+    const resource =
+      this.resource ?? (error instanceof RefusedError ? this.routes!.find(error.resource) : undefined);
+    if (resource !== undefined) resource.meter.fallbacks++;
+  }
+
+  private callOf(context: C, visit: Visit, entrance: Entrance): Call | undefined {
+    // A named resource with no priority of its own has that of the request's route pattern.
+    const inherited = visit.priority;
+    const priority = (visit.priority = entrance.plan.statedPriority ?? inherited);
+    const { cost } = this.options;
+    if (cost === undefined && inherited === undefined) return undefined;
+    if (typeof cost !== 'function') return { cost, priority };
+    const amount = cost(context);
+    if (isCost(amount)) return { cost: amount, priority };
+    // A cost is worked out from what the client sent, so a bad one is the client's error.
+    const message = `The cost of this request must be a finite number, 0 or more, but is ${typeof amount === 'number' ? amount : show(typeof amount)}`;
+    throw Object.assign(new RangeError(message), { status: 400, statusCode: 400, expose: true });
+  }
+
+  private conclude(visit: Visit, answer: RequestTicket<C> | Refusal, hadQuotas: boolean): Admission<C> {
+    const { res } = visit;
+    if (answer.ok) {
+      visit.add(answer);
+    } else {
+      visit.revoke();
+      visit.quotas = visit.quotas?.filter(({ used }) => used === Infinity);
+      if (hadQuotas && !res.headersSent) this.quotaHeaders.erase(res);
+    }
+    const { quotas } = visit;
+    if (quotas !== undefined && quotas.length > 0 && !res.headersSent)
+      this.quotaHeaders.write(res, quotas, visit.headers);
+    return answer;
+  }
+}

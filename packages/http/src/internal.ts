@@ -1,0 +1,14 @@
+// What the adapters build on. It is not public, and changes without notice.
+
+export { expressLike } from './express-like';
+export type { Framework } from './framework';
+export { Guard } from './guard';
+export type { Admission } from './guard';
+export { Middleware } from './middleware';
+export type { Fallback, Handler } from './middleware';
+export type { FallbackError, HttpOptions } from './options';
+export type { RequestTicket } from './request/request-ticket';
+export { ClientLeft, Visit } from './request/visit';
+export { clearAnswer, deservesFallback, errorOf, prepareFallback, prepareRefusal } from './response/answers';
+export { Takeover } from './response/takeover';
+export { signalOf } from './signal';

@@ -1,0 +1,78 @@
+import type { IncomingMessage } from 'node:http';
+import type { Registry } from 'spillway/internal/core';
+import type { Framework } from '../framework';
+
+const PARSED_TYPES = /json|urlencoded/i;
+
+/** Warns, once each, of set-ups that quietly defeat a rule. */
+export class SetupChecks<C> {
+  private trustSeen = false;
+  private proxySeen = false;
+  private routesSeen = -1;
+
+  constructor(
+    private readonly registry: Registry,
+    private readonly framework: Framework<C>,
+  ) {}
+
+  /** A rule has read the framework's `ip`. */
+  proxies(context: C, req: IncomingMessage): void {
+    if (this.proxySeen) return;
+    const { headers } = req;
+    const proxied = headers['x-forwarded-for'] !== undefined || headers.forwarded !== undefined;
+    if (this.trustSeen && !proxied) return;
+    this.trustSeen = true;
+    this.proxySeen = proxied;
+
+    const { events } = this.registry.runtime;
+    const trust = this.framework.trust(context);
+    if (trust === 'all') {
+      events.warn(
+        'SPILLWAY_PROXY_TRUST_ALL',
+        `Every proxy is trusted, so a client can choose its own ip. Trust only yours: ${this.framework.trustAdvice}.`,
+      );
+    } else if (trust === 'none' && proxied) {
+      events.warn(
+        'SPILLWAY_PROXY_UNTRUSTED',
+        'A request has a proxy header, but no proxy is trusted, so all clients behind a proxy share one ip. ' +
+          `If there is a proxy of yours: ${this.framework.trustAdvice}.`,
+      );
+    }
+  }
+
+  /** A rule has asked for a field of a body that is not there. */
+  bodyMissing(req: IncomingMessage, name: string, resource: string): void {
+    if (req.readableEnded || !PARSED_TYPES.test(req.headers['content-type'] ?? '')) return;
+    this.registry.runtime.events.warn(
+      'SPILLWAY_BODY_UNPARSED',
+      `A rule of ${resource} reads ${name} before the body is parsed. Put the body parser before protect.`,
+    );
+  }
+
+  attributeMissing(name: string, resource: string): void {
+    const fix = name.startsWith('param.')
+      ? "Use a parameter of the rule's route"
+      : `Supply it, as in attributes: { ${JSON.stringify(name)}: (req) => ... }`;
+    this.registry.runtime.events.warn(
+      'SPILLWAY_ATTRIBUTE_MISSING',
+      `A rule of ${resource} reads ${name}, which nothing supplies. ${fix}.`,
+    );
+  }
+
+  /** One of the application's option functions has thrown. */
+  threw(option: string, consequence: string, error: unknown): void {
+    this.registry.runtime.events.warn('SPILLWAY_OPTION_THREW', `${option} threw, so ${consequence}.`, error);
+  }
+
+  /** A request has reached a named resource. */
+  routes(): void {
+    const { registry } = this;
+    if (this.routesSeen === registry.routesVersion) return;
+    this.routesSeen = registry.routesVersion;
+    if (!registry.hasIdleRoutes()) return;
+    registry.runtime.events.warn(
+      'SPILLWAY_ROUTES_UNPROTECTED',
+      'The rules have route patterns, but nothing applies them. Add app.use(protect(spillway)) before the routes.',
+    );
+  }
+}

@@ -1,0 +1,96 @@
+import type { ServerResponse } from 'node:http';
+import { CONTENT_HEADER } from './answers';
+
+const HEADER_METHODS = ['setHeader', 'appendHeader', 'removeHeader'];
+const BODY_METHODS = ['write', 'end'];
+const METHODS = [...HEADER_METHODS, ...BODY_METHODS, 'setHeaders', 'writeHead', 'flushHeaders', 'destroy'];
+const FIELDS = ['statusCode', 'statusMessage'];
+
+type Method = (...args: unknown[]) => unknown;
+
+/**
+ * What the original response still does for whoever holds it:
+ * - `nothing`.
+ * - `deliver`: it sends a body and takes more headers, but the status and the content's headers are fixed.
+ * - `everything`, until it has been ended once.
+ */
+export type Access = 'nothing' | 'deliver' | 'everything';
+
+/**
+ * Takes a response away from a handler that has timed out. The handler keeps the original, on which a late
+ * answer does nothing. The substitute answer is written through `res`.
+ */
+export class Takeover<Res extends ServerResponse = ServerResponse> {
+  readonly res: Res;
+  access: Access = 'nothing';
+  private passing = false;
+  private ended = false;
+
+  /** `onLateEnd` hears the handler try to end the response, which shows that its work is over. */
+  constructor(original: Res, onLateEnd: () => void) {
+    const members = original as unknown as Record<string, Method>;
+    for (const name of METHODS) this.guardMethod(members, name, onLateEnd);
+    for (const name of FIELDS) this.guardField(members, name);
+    // Middleware such as sessions ends the response some time after it was asked to, and the head goes then.
+    const writeImplicitHead = members._implicitHeader;
+    members._implicitHeader = () => this.pass(() => writeImplicitHead.call(original));
+    // Frameworks destroy the connection on an error that comes after the headers, and by then it serves another request.
+    original.once('close', () =>
+      Object.defineProperty(original, 'headersSent', { value: false, configurable: true }),
+    );
+
+    const res: Res = new Proxy(original, {
+      get: (_, name) => {
+        if (typeof name !== 'string' || !METHODS.includes(name)) return Reflect.get(original, name);
+        return (...args: unknown[]) => {
+          const result = this.pass(() => members[name](...args));
+          return result === original ? res : result;
+        };
+      },
+      set: (_, name, value) => this.pass(() => Reflect.set(original, name, value)),
+    });
+    this.res = res;
+  }
+
+  private pass<T>(action: () => T): T {
+    const { passing } = this;
+    this.passing = true;
+    try {
+      return action();
+    } finally {
+      this.passing = passing;
+    }
+  }
+
+  private allows(name: string, header: unknown): boolean {
+    if (this.passing) return true;
+    if (this.ended || this.access === 'nothing') return false;
+    if (this.access === 'everything' || BODY_METHODS.includes(name)) return true;
+    return HEADER_METHODS.includes(name) && !CONTENT_HEADER.test(String(header));
+  }
+
+  private guardMethod(members: Record<string, Method>, name: string, onLateEnd: () => void): void {
+    const method = members[name];
+    members[name] = (...args) => {
+      if (this.allows(name, args[0])) {
+        if (name === 'end') this.ended = true;
+        return this.pass(() => method.apply(members, args));
+      }
+      if (name === 'end') onLateEnd();
+      const callback = args.at(-1);
+      if (typeof callback === 'function') process.nextTick(callback);
+      return name === 'write' ? true : members;
+    };
+  }
+
+  private guardField(members: Record<string, unknown>, name: string): void {
+    let value = members[name];
+    Object.defineProperty(members, name, {
+      configurable: true,
+      get: () => value,
+      set: (next) => {
+        if (this.allows(name, undefined)) value = next;
+      },
+    });
+  }
+}

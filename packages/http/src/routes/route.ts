@@ -1,0 +1,35 @@
+import { Entrance } from 'spillway/internal/core';
+import type { LiveResource, Runtime } from 'spillway/internal/core';
+
+/** The patterns that a request matches, most specific first. Each combination is made once, and so is its plan. */
+export class Route {
+  readonly entrance: Entrance;
+  /** The most specific exempt pattern. */
+  readonly exempt: LiveResource | undefined;
+  private readonly longer = new Map<LiveResource, Route>();
+  private rateless: Entrance | undefined = undefined;
+
+  constructor(
+    private readonly runtime: Runtime,
+    readonly resources: readonly LiveResource[],
+  ) {
+    this.entrance = new Entrance(runtime, resources);
+    this.exempt = resources.find(({ policy }) => policy.exempt);
+  }
+
+  /** The same patterns with no rate rule. */
+  get withoutRate(): Entrance {
+    return (this.rateless ??= new Entrance(this.runtime, this.resources, false));
+  }
+
+  and(resource: LiveResource): Route {
+    let route = this.longer.get(resource);
+    if (route === undefined) {
+      route = this.resources.includes(resource)
+        ? this
+        : new Route(this.runtime, [...this.resources, resource]);
+      this.longer.set(resource, route);
+    }
+    return route;
+  }
+}

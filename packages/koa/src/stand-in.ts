@@ -1,0 +1,38 @@
+import type { Context, Response } from 'koa';
+import { Takeover } from 'spillway/internal/http';
+
+/**
+ * A context of its own for the answer to a timeout. The handler still runs with the original, which earlier
+ * middleware shares, so that one shows this answer and ignores another.
+ */
+export class StandIn {
+  readonly ctx: Context;
+  private readonly takeover: Takeover;
+
+  constructor(private readonly original: Context) {
+    this.takeover = new Takeover(original.res, () => {});
+    const { res } = this.takeover;
+    const response = Object.create(Object.getPrototypeOf(original.response) as object) as Response;
+    this.ctx = Object.assign(Object.create(original) as Context, { res, response });
+    Object.assign(response, original.response, { res, ctx: this.ctx });
+
+    const ignore = (): void => {};
+    Object.defineProperty(original.response, 'body', {
+      configurable: true,
+      get: () => response.body,
+      set: ignore,
+    });
+    Object.defineProperty(original, 'respond', { configurable: true, get: () => true, set: ignore });
+  }
+
+  /** The answer is ready: earlier middleware may add headers, and Koa may send it. */
+  deliver(): void {
+    this.takeover.access = 'deliver';
+  }
+
+  /** There is no answer, so the application's error handling needs the original back. */
+  withdraw(): void {
+    this.takeover.access = 'everything';
+    Reflect.deleteProperty(this.original.response, 'body');
+  }
+}
