@@ -20,6 +20,7 @@ const config: Config = {
   // Nest 12 ships only ES modules, so it is compiled along with the tests.
   transformIgnorePatterns: ['/node_modules/(?!@nestjs/)', '<rootDir>/dist/'],
   moduleNameMapper: {
+    '^\\.\\./browser/(main\\.\\w+)$': '<rootDir>/dist/dashboard/browser/$1',
     '^spillway$': '<rootDir>/packages/core/src/index.ts',
     '^spillway/internal/(.+)$': '<rootDir>/packages/$1/src/internal.ts',
     '^spillway/(prometheus|opentelemetry)$': '<rootDir>/packages/metrics/src/$1.ts',

@@ -1,0 +1,80 @@
+import type Plot from 'uplot';
+import { timeOfDay } from './format';
+
+/** The server puts uPlot's own build in the page, ahead of this code. */
+declare const uPlot: typeof Plot;
+
+const HEIGHT = 140;
+
+/** A young process still gets a minute of axis. */
+const LEAST_SECONDS = 60;
+
+/** A line's label, and the CSS variable that holds its colour. */
+type Line = readonly [label: string, colour: string];
+
+/** Read at each drawing, so that charts follow the colour scheme. */
+function colour(variable: string, alpha = ''): () => string {
+  return () => getComputedStyle(document.documentElement).getPropertyValue(variable) + alpha;
+}
+
+/** A chart over time that fills its container's width. */
+export function chart(
+  container: HTMLElement,
+  lines: readonly Line[],
+  format: (value: number) => string,
+): Plot {
+  const axis: Plot.Axis = {
+    stroke: colour('--quiet'),
+    font: '11px system-ui, sans-serif',
+    grid: { stroke: colour('--line'), width: 1 },
+    ticks: { show: false },
+  };
+  const series = lines.map(([label, variable]): Plot.Series => ({
+    label,
+    stroke: colour(variable),
+    fill: colour(variable, '1f'),
+    width: 1.5,
+    // A value between two gaps has no line to stand on.
+    points: {
+      show: false,
+      size: 4,
+      fill: colour(variable),
+      filter: (plot, index) => lonely(plot.data[index]),
+    },
+    value: (plot, _value, index, at) => {
+      const value = plot.data[index].at(at ?? -1) ?? undefined;
+      return value === undefined ? '–' : format(value);
+    },
+  }));
+  const plot = new uPlot(
+    {
+      width: container.clientWidth,
+      height: HEIGHT,
+      padding: [8, 24, 0, 0],
+      cursor: { y: false, drag: { x: false, y: false } },
+      scales: {
+        x: { range: (_plot, from, to) => [Math.min(from, to - LEAST_SECONDS), to] },
+        y: { range: (_plot, _least, most) => [0, Math.max(1, most * 1.1)] },
+      },
+      axes: [
+        {
+          ...axis,
+          size: 24,
+          space: 80,
+          values: (_plot, times) => times.map((time) => timeOfDay(time * 1000)),
+        },
+        { ...axis, size: 56, space: 28, values: (_plot, values) => values.map(format) },
+      ],
+      series: [{ label: 'at', value: (_plot, time) => (time ? timeOfDay(time * 1000) : 'now') }, ...series],
+    },
+    [[], ...lines.map(() => [])],
+    container,
+  );
+  new ResizeObserver(() => plot.setSize({ width: container.clientWidth, height: HEIGHT })).observe(container);
+  return plot;
+}
+
+function lonely(values: ArrayLike<number | null | undefined>): number[] {
+  const has = (index: number): boolean => typeof values[index] === 'number';
+  return Array.from(values, (_value, index) => index).filter((at) => has(at) && !has(at - 1) && !has(at + 1));
+}

@@ -1,0 +1,50 @@
+import type { KeyView, Snapshot } from '../src/snapshot';
+import { h } from './dom';
+import type { Child } from './dom';
+import { number, timeOfDay } from './format';
+import { badge, fill, more, note, pick, table } from './parts';
+
+export function selectionHeading({ selected }: Snapshot): Child {
+  return selected === undefined
+    ? [h('h2', 'All resources'), h('span.quiet', 'Select one to see it alone')]
+    : [h('h2', selected), pick('', 'Show all')];
+}
+
+function keyRow(hot: KeyView): HTMLElement {
+  return h(
+    'tr',
+    h(
+      'td',
+      h('bdi.key', hot.key),
+      hot.state && [' ', badge(hot.state)],
+      h('div.quiet', `${hot.resource} · ${hot.rule}`),
+    ),
+    h(`td.number.${hot.refused > 0 ? 'bad' : 'quiet'}`, hot.refused > 0 ? number(hot.refused) : '–'),
+    h('td.number', hot.state !== 'tripped' && fill(hot)),
+  );
+}
+
+export function hotKeyList({ hotKeys }: Snapshot): Child {
+  if (hotKeys.length === 0) return note('No key is in use. Rules with per count by key.');
+  return table(['Key', '#Refused', '#In use'], h('tbody', hotKeys.map(keyRow)));
+}
+
+export function changesPanel({ breakers, changes }: Snapshot): Child {
+  const tripped = breakers.items.map(({ resource, rule, state }) =>
+    h('li', h('span', pick(resource), ' ', h('span.quiet', rule)), badge(state)),
+  );
+  const lines = changes.map(({ at, subject, key, state }) =>
+    h(
+      'li',
+      h('span', h('time.quiet', timeOfDay(at)), subject, key !== undefined && [' ', h('bdi.key', key)]),
+      badge(state),
+    ),
+  );
+  return [
+    h('h2', 'Breakers'),
+    tripped.length === 0 ? note('None is open.') : h('ul', tripped),
+    more(breakers),
+    h('h3', 'Recent changes'),
+    lines.length === 0 ? note('No breaker, rule or store has changed.') : h('ul.log', lines),
+  ];
+}

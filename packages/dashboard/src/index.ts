@@ -1,0 +1,3 @@
+export { dashboard } from './dashboard';
+export type { DashboardHandler } from './dashboard';
+export type { DashboardOptions } from './options';
