@@ -1,0 +1,239 @@
+import * as fs from 'node:fs';
+import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ManualClock, Spillway } from 'spillway';
+import type { Rules, Warning } from 'spillway';
+import { RulesFileError, watchRules } from 'spillway/config';
+import { registryOf } from 'spillway/internal/core';
+import { looksCutOff } from '../src/files/cut-off';
+import { scratch } from './scratch';
+
+const { folder, fileWith } = scratch();
+const limit = (calls: number) => `a:\n  rate:\n    limit: ${calls}\n`;
+
+async function until(condition: () => boolean) {
+  while (!condition()) await sleep(10);
+}
+
+function listen() {
+  const spillway = new Spillway({ clock: new ManualClock() });
+  const applied: Rules[] = [];
+  const warnings: Warning[] = [];
+  spillway.on('rules', ({ rules }) => applied.push(rules)).on('warning', (warning) => warnings.push(warning));
+  const limits = () => applied.map(({ a }) => (a.rate as { limit: number }).limit);
+  const reaches = (calls: number) => until(() => limits().at(-1) === calls);
+  return { spillway, applied, warnings, limits, reaches };
+}
+
+const running: Spillway[] = [];
+afterAll(() => Promise.all(running.map((spillway) => spillway.close())));
+
+async function watching(file: string) {
+  const listener = listen();
+  running.push(listener.spillway);
+  return { ...listener, watcher: await watchRules(listener.spillway, file) };
+}
+
+/** Returns once a watcher of another file has applied two edits, and so any watcher has had time for one. */
+async function timeToNotice() {
+  const file = fileWith(limit(1));
+  const { reaches } = await watching(file);
+  for (const calls of [2, 3]) {
+    fs.writeFileSync(file, limit(calls));
+    await reaches(calls);
+  }
+}
+
+function replace(path: string, make: (temporary: string) => void) {
+  make(`${path}.new`);
+  fs.renameSync(`${path}.new`, path);
+}
+
+describe('ways to save', () => {
+  test.concurrent.each<[string, (file: string, text: string) => void]>([
+    ['in place', (file, text) => fs.writeFileSync(file, text)],
+    ['by rename', (file, text) => replace(file, (temporary) => fs.writeFileSync(temporary, text))],
+    [
+      'moving the old file away first',
+      (file, text) => {
+        fs.renameSync(file, `${file}~`);
+        fs.writeFileSync(file, text);
+      },
+    ],
+    [
+      'with the same size and time',
+      (file, text) => {
+        fs.writeFileSync(file, text);
+        fs.utimesSync(file, 0, 0);
+      },
+    ],
+    [
+      'making the folder again',
+      (file, text) => {
+        fs.rmSync(dirname(file), { recursive: true });
+        fs.mkdirSync(dirname(file));
+        fs.writeFileSync(file, text);
+      },
+    ],
+  ])('%s', async (_, save) => {
+    const file = fileWith(limit(1));
+    const { reaches, limits, warnings } = await watching(file);
+    for (const calls of [2, 3, 4]) {
+      save(file, limit(calls));
+      await reaches(calls);
+    }
+    expect(limits()).toEqual([1, 2, 3, 4]);
+    expect(warnings).toEqual([]);
+  });
+
+  test.concurrent.each([true, false])(
+    "a ConfigMap's link is swapped; old version removed: %s",
+    async (removes) => {
+      const mount = folder();
+      const publish = (version: number) => {
+        fs.mkdirSync(join(mount, `..${version}`));
+        fs.writeFileSync(join(mount, `..${version}`, 'rules.yaml'), limit(version));
+        replace(join(mount, '..data'), (temporary) => fs.symlinkSync(`..${version}`, temporary));
+        if (removes) fs.rmSync(join(mount, `..${version - 1}`), { recursive: true, force: true });
+      };
+      publish(1);
+      fs.symlinkSync('..data/rules.yaml', join(mount, 'rules.yaml'));
+      const { reaches, limits } = await watching(join(mount, 'rules.yaml'));
+      for (const version of [2, 3]) {
+        publish(version);
+        await reaches(version);
+      }
+      expect(limits()).toEqual([1, 2, 3]);
+    },
+  );
+
+  test.concurrent('a slow writer is waited for, though every start of its text is valid', async () => {
+    const file = fileWith(limit(5));
+    const { reaches, limits, warnings } = await watching(file);
+    fs.writeFileSync(file, 'a:\n  rate:\n    limit: 1');
+    for (const more of ['0', '0', '0', '0', '0\n']) {
+      await sleep(150);
+      fs.appendFileSync(file, more);
+    }
+    await reaches(100_000);
+    expect(limits()).toEqual([5, 100_000]);
+    expect(warnings).toEqual([]);
+  });
+
+  test.concurrent('an edit during start-up is not missed', async () => {
+    const file = fileWith(limit(1));
+    const { spillway, reaches, limits } = listen();
+    running.push(spillway);
+    spillway.on('rules', () => fs.writeFileSync(file, limit(2)));
+    await watchRules(spillway, file);
+    await reaches(2);
+    await timeToNotice();
+    expect(limits()).toEqual([1, 2]);
+  });
+});
+
+test.concurrent('counters and open breakers survive an edit', async () => {
+  const text = (calls: number) => `${limit(calls)}b: { breaker: { errorCount: ${calls} } }\n`;
+  const file = fileWith(text(1));
+  const { spillway, reaches } = await watching(file);
+  const [a, b] = [spillway.resource('a'), spillway.resource('b')];
+  a.tryEnter();
+  await b.run(() => Promise.reject(new Error('down')), { fallback: () => undefined });
+  fs.writeFileSync(file, text(3));
+  await reaches(3);
+  expect([a.tryEnter().ok, a.tryEnter().ok, a.tryEnter().ok]).toEqual([true, true, false]);
+  expect(b.stats().breaker).toBe('open');
+});
+
+describe('a bad edit', () => {
+  const good = `${limit(100)}login: { concurrency: 1 }\n`;
+
+  test.concurrent.each([
+    ['broken', 'a:\n  rate: [\n', ':3:1: is not valid YAML'],
+    ['invalid', 'a:\n  rate:\n    limit: -1\n', ':3:5: rules.a.rate.limit: expected'],
+    ['wrong for the way code uses it', 'login:\n  retry: 1\n', ':2:3: rules.login.retry: a request cannot'],
+    ['empty', '', ':1:1: is empty'],
+    ['cut off', limit(10).trimEnd(), ':3:14: stops in the middle of a line'],
+    ['deleted', undefined, ': does not exist'],
+  ])('%s: is reported each time, changes nothing, and can be repaired', async (_, text, message) => {
+    const file = fileWith(good);
+    const { spillway, applied, warnings, limits } = await watching(file);
+    registryOf(spillway, 'test').claim('login', undefined, true);
+    for (const round of [1, 2]) {
+      if (text === undefined) fs.rmSync(file);
+      else fs.writeFileSync(file, text);
+      await until(() => warnings.length === round);
+      expect(applied).toHaveLength(round);
+      fs.writeFileSync(file, good);
+      await until(() => applied.length === round + 1);
+    }
+    const warning = {
+      code: 'SPILLWAY_RULES_FILE',
+      message: expect.stringContaining(file + message),
+      error: expect.any(RulesFileError),
+    };
+    expect(warnings).toEqual([warning, warning]);
+    expect(limits()).toEqual([100, 100, 100]);
+  });
+
+  test.concurrent.each(['a: [', undefined])('is not reported again while it stays: %s', async (text) => {
+    const file = fileWith(good);
+    const { warnings } = await watching(file);
+    if (text === undefined) fs.rmSync(file);
+    else fs.writeFileSync(file, text);
+    await until(() => warnings.length > 0);
+    await timeToNotice();
+    expect(warnings).toHaveLength(1);
+  });
+
+  test.concurrent('is an error at start-up, after which nothing watches', async () => {
+    const file = fileWith('a: [');
+    const { spillway, applied } = listen();
+    await expect(watchRules(spillway, file)).rejects.toThrow(RulesFileError);
+    fs.writeFileSync(file, good);
+    await timeToNotice();
+    expect(applied).toEqual([]);
+  });
+});
+
+describe('closing', () => {
+  test.concurrent.each(['watcher', 'spillway'] as const)('%s.close() stops it', async (owner) => {
+    const file = fileWith(limit(1));
+    const watched = await watching(file);
+    fs.writeFileSync(file, limit(2));
+    await watched[owner].close();
+    await timeToNotice();
+    expect(watched.limits()).toEqual([1]);
+  });
+
+  test.concurrent('spillway.close() during start-up stops it', async () => {
+    const file = fileWith(limit(1));
+    const { spillway, applied } = listen();
+    await Promise.all([watchRules(spillway, file), spillway.close()]);
+    fs.writeFileSync(file, limit(2));
+    await timeToNotice();
+    expect(applied).toEqual([]);
+  });
+});
+
+describe('telling a cut from an edit', () => {
+  const lastGood = 'a:\n  concurrency: 100 # most\nb:\n  concurrency: 200\n';
+
+  test.each([
+    ['in the last number', 'a:\n  concurrency: 100 # most\nb:\n  concurrency: 20', true],
+    ['in an earlier number', 'a:\n  concurrency: 10', true],
+    ['in an edited number', 'a:\n  concurrency: 5', true],
+    ['the last line break is gone', lastGood.trimEnd(), false],
+    ['the last resource is gone', 'a:\n  concurrency: 100 # most\n', false],
+    ['the last resource is gone, with the line break', 'a:\n  concurrency: 100 # most', false],
+    ['the last number is edited, with no line break', lastGood.replace('200\n', '7'), false],
+    ['a line is added, with no line break', `${lastGood}  retry: 1`, false],
+    ['it ends in a bracket', 'a: { concurrency: 1 }', false],
+  ])('%s', (_, text, isCut) => {
+    expect(looksCutOff(text, lastGood)).toBe(isCut);
+  });
+
+  test('a file that never ended in a line break may lose a digit', () => {
+    expect(looksCutOff('a:\n  retry: 1', 'a:\n  retry: 10')).toBe(false);
+  });
+});
