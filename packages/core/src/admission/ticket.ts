@@ -61,6 +61,11 @@ export class Ticket implements Permit, Attributed {
     return false;
   }
 
+  /** Whether its answer has begun and goes on in pieces, so that its time in flight is not a wait. */
+  get streaming(): boolean {
+    return false;
+  }
+
   /** When the outcome became known. Gates share this one clock read. */
   get endedAt(): number {
     return (this.ended ??= this.plan.runtime.clock.now());

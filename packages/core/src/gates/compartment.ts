@@ -1,6 +1,7 @@
 import { RETRY_SOON_MS } from '../admission/refusal';
 import type { Refusal } from '../admission/refusal';
 import type { WaitingLine, LineOwner } from '../admission/waiting-line';
+import type { AdaptiveLimit } from '../overload/adaptive-limit';
 import type { ConcurrencyGate } from './concurrency';
 import type { Hold } from './gate';
 
@@ -8,11 +9,18 @@ import type { Hold } from './gate';
 export class Compartment implements Hold, LineOwner {
   inFlight = 0;
   line: WaitingLine | undefined = undefined;
+  /** Set once an adaptive rule has admitted a call with this key. */
+  adaptive: AdaptiveLimit | undefined = undefined;
 
   constructor(
     private readonly gate: ConcurrencyGate,
     readonly key: string,
   ) {}
+
+  /** The calls in flight that count against the limit. */
+  get used(): number {
+    return this.inFlight - (this.adaptive?.setAside ?? 0);
+  }
 
   get waiting(): number {
     return this.line?.length ?? 0;
@@ -28,8 +36,7 @@ export class Compartment implements Hold, LineOwner {
 
   wake(): void {
     const { line } = this;
-    while (line !== undefined && line.length > 0 && this.inFlight < this.gate.limitOf(this.key))
-      line.wakeFirst();
+    while (line !== undefined && line.length > 0 && this.gate.roomIn(this) > 0) line.wakeFirst();
     this.emptied();
   }
 

@@ -1,9 +1,13 @@
 import { RETRY_SOON_MS } from '../admission/refusal';
 import type { Ticket } from '../admission/ticket';
 import { WaitingLine } from '../admission/waiting-line';
+import { AdaptiveLimit } from '../overload/adaptive-limit';
+import { AdaptiveLimits } from '../overload/adaptive-limits';
+import { OPEN_LIMIT } from '../overload/limit-law';
 import { NO_KEY, Overrides } from '../rules/attributes';
 import type { Attributed } from '../rules/attributes';
 import { toMs } from '../rules/duration';
+import { listOf } from '../rules/policy';
 import type { ConcurrencyRule } from '../rules/policy';
 import type { Runtime } from '../runtime/runtime';
 import { Compartment } from './compartment';
@@ -17,7 +21,9 @@ export class ConcurrencyGate extends RuleGate<ConcurrencyRule> {
   readonly kind = 'concurrency';
   readonly stage = Stage.concurrency;
   maxWaitMs = 0;
-  private limit = 0;
+  /** Unset for an adaptive rule. */
+  private limit: number | undefined = 0;
+  private learnt: AdaptiveLimits | undefined = undefined;
   private queue = 0;
   private overrides: Overrides<number> | undefined = undefined;
   /** The commonest key has no entry to add and remove for each call. */
@@ -28,40 +34,66 @@ export class ConcurrencyGate extends RuleGate<ConcurrencyRule> {
 
   constructor(runtime: Runtime, resource: string, placed: Placed<ConcurrencyRule>) {
     super(runtime, resource, placed);
-    this.timed = false;
     this.configure(placed);
   }
 
   override configure(placed: Placed<ConcurrencyRule>): void {
     super.configure(placed);
     const { limit, queue = 0, maxWait = '1s', overrides } = placed.rule;
-    this.limit = Number(limit);
+    this.limit = limit === 'adaptive' ? undefined : limit;
+    this.timed = limit === 'adaptive';
     this.queue = queue;
     this.maxWaitMs = toMs(maxWait);
     this.overrides = overrides && new Overrides(this.reader, overrides, (slots) => slots);
   }
 
   get keys(): number {
-    return this.keyed.size;
+    return Math.max(this.keyed.size, this.learnt?.size ?? 0);
   }
 
   override keyOf(call: Attributed): string {
     return this.overrides?.keyOf(call, this.resource) ?? this.reader.keyOf(call);
   }
 
-  limitOf(key: string): number {
-    return this.overrides?.get(key) ?? this.limit;
+  /** The slots that are free for calls that wait. Below 0 if more calls are in flight than the limit. */
+  roomIn(compartment: Compartment): number {
+    const fixed = this.fixedLimitOf(compartment);
+    return fixed === undefined ? this.limitOf(compartment) - compartment.used : fixed - compartment.inFlight;
+  }
+
+  /** Infinity for a rule with a fixed limit. */
+  lowestAdaptiveLimit(): number {
+    if (this.limit !== undefined) return Infinity;
+    const now = this.runtime.clock.now();
+    const found = [...listOf(this.whole.adaptive), ...(this.learnt?.values() ?? [])];
+    for (const adaptive of found) adaptive.update(now);
+    return found.length === 0 ? OPEN_LIMIT : Math.min(...found.map(({ limit }) => limit));
   }
 
   protected judge(ticket: Ticket): Verdict {
     const compartment = (this.found = this.compartmentOf(ticket));
-    const limit = this.limitOf(compartment.key);
+    const limit = this.fixedLimitOf(compartment);
+    if (limit === undefined) return this.judgeAdaptive(compartment, ticket);
     if (compartment.inFlight < limit) return undefined;
+    return this.queueOrRefuse(compartment, ticket, limit === 0 ? 0 : this.queue);
+  }
 
+  private judgeAdaptive(compartment: Compartment, ticket: Ticket): Verdict {
+    const { now, priority } = ticket;
+    const adaptive = (compartment.adaptive ??= this.learnt?.find(compartment.key));
+    adaptive?.update(now);
+    // With a queue, low calls give way there. A woken call must find its slot free, whatever its priority.
+    const yieldsInQueue = priority === 'low' && this.queue > 0 && ticket.mayWait;
+    if (compartment.used < (adaptive?.limitFor(now, yieldsInQueue ? 'normal' : priority) ?? OPEN_LIMIT))
+      return undefined;
+    adaptive?.noteFull(now);
+    return this.queueOrRefuse(compartment, ticket, yieldsInQueue ? this.queue / 2 : this.queue);
+  }
+
+  private queueOrRefuse(compartment: Compartment, ticket: Ticket, places: number): Verdict {
     // In a dry run nobody waits: the calls that would are in flight beyond the limit.
-    const waiting = this.dryRun ? compartment.inFlight - limit : compartment.waiting;
-    if (!ticket.mayWait || limit === 0 || waiting >= this.queue)
-      return this.refusal('concurrency', RETRY_SOON_MS);
+    const waiting = this.dryRun ? Math.max(0, -this.roomIn(compartment)) : compartment.waiting;
+    if (!ticket.mayWait || waiting >= places) return this.refusal('concurrency', RETRY_SOON_MS);
     compartment.line ??= new WaitingLine(this.runtime.clock, compartment);
     return { ok: 'queue', gate: this, line: compartment.line };
   }
@@ -98,10 +130,20 @@ export class ConcurrencyGate extends RuleGate<ConcurrencyRule> {
   reset(): void {}
 
   *inspect(): Generator<KeyState, void> {
-    for (const { key, inFlight } of this.compartments()) {
+    for (const compartment of this.compartments()) {
+      const { key, inFlight } = compartment;
+      const limit = this.limitOf(compartment);
       if (inFlight > 0 || this.reader.names.length === 0)
-        yield { key, used: inFlight, limit: this.limitOf(key) };
+        yield { key, used: limit - this.roomIn(compartment), limit };
     }
+  }
+
+  private fixedLimitOf({ key }: Compartment): number | undefined {
+    return this.overrides?.get(key) ?? this.limit;
+  }
+
+  private limitOf(compartment: Compartment): number {
+    return this.fixedLimitOf(compartment) ?? compartment.adaptive?.limit ?? OPEN_LIMIT;
   }
 
   private *compartments(): Generator<Compartment, void> {
@@ -117,6 +159,14 @@ export class ConcurrencyGate extends RuleGate<ConcurrencyRule> {
   private occupy(compartment: Compartment, ticket: Ticket): void {
     if (compartment.inFlight++ === 0 && compartment !== this.whole)
       this.keyed.set(compartment.key, compartment);
-    ticket.hold(compartment);
+    const isFixed = this.fixedLimitOf(compartment) !== undefined;
+    ticket.hold(isFixed ? compartment : this.adaptiveOf(compartment).enter(ticket, compartment));
+  }
+
+  private adaptiveOf(compartment: Compartment): AdaptiveLimit {
+    const adaptive = (compartment.adaptive ??= new AdaptiveLimit());
+    if (compartment !== this.whole)
+      (this.learnt ??= new AdaptiveLimits(this.runtime.maxKeys)).keep(compartment.key, adaptive);
+    return adaptive;
   }
 }

@@ -3,7 +3,9 @@ import { loadavg } from 'node:os';
 import { performance } from 'node:perf_hooks';
 import { getHeapStatistics } from 'node:v8';
 import type { Clock } from '../time/clock';
+import { ManualClock } from '../time/manual-clock';
 import { allowedCores, allowedMemory } from './container';
+import { LoopGuard } from './loop-guard';
 import { smooth } from './smoothing';
 
 /** How hard the process is pressed, over about the last second. */
@@ -23,6 +25,8 @@ export interface PressureReading extends ProcessSample {
   /** Whether a `shed` rule refused a call in the last second. */
   readonly shedding: boolean;
 }
+
+export const AT_REST: ProcessSample = { eventLoopDelayMs: 0, cpu: 0, memory: 0, load: 0 };
 
 const SAMPLE_MS = 100;
 const SMOOTHING_MS = 1000;
@@ -54,14 +58,18 @@ function memoryShare(allowed: number): number {
 export class Pressure {
   /** When a `shed` rule last refused, on the runtime's clock. */
   shedAt = -Infinity;
-  private latest: ProcessSample = { eventLoopDelayMs: 0, cpu: 0, memory: 0, load: 0 };
+  /** Unset with a `ManualClock`, so that the state of the machine that runs a test sheds nothing. */
+  readonly loop: LoopGuard | undefined;
+  private latest = AT_REST;
   /** The timer is set in this scope, so that it holds on to no request's async context. */
   private readonly scope = new AsyncResource('SpillwayPressure');
   private timer: NodeJS.Timeout | undefined = undefined;
   private unreadMs = 0;
   private closed = false;
 
-  constructor(private readonly clock: Clock) {}
+  constructor(private readonly clock: Clock) {
+    this.loop = clock instanceof ManualClock ? undefined : new LoopGuard(clock);
+  }
 
   /** The first read starts the sampling, so its delay and CPU are still 0. */
   read(): PressureReading {
@@ -106,6 +114,6 @@ export class Pressure {
   private stop(): void {
     clearInterval(this.timer);
     this.timer = undefined;
-    this.latest = { eventLoopDelayMs: 0, cpu: 0, memory: 0, load: 0 };
+    this.latest = AT_REST;
   }
 }

@@ -89,6 +89,7 @@ export class LiveResource implements Resource, Planned, Runnable {
       this.meter;
     const states = new Set(this.live.breakers.map(({ state }) => state));
     const breaker = WORST_FIRST.find((state) => states.has(state));
+    const adaptiveLimit = Math.min(...this.live.bulkheads.map((gate) => gate.lowestAdaptiveLimit()));
     return {
       admitted,
       refused,
@@ -100,6 +101,7 @@ export class LiveResource implements Resource, Planned, Runnable {
       keys: this.live.scoped.reduce((sum, { keys }) => sum + keys, 0),
       refusals: refusals.map((tally) => ({ ...tally })),
       ...(breaker && { breaker }),
+      ...(adaptiveLimit < Infinity && { adaptiveLimit }),
       ...(latency && { latency: latency.read() }),
     };
   }

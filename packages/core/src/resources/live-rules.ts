@@ -5,6 +5,7 @@ import { ConcurrencyGate } from '../gates/concurrency';
 import type { Gate } from '../gates/gate';
 import { RateGate } from '../gates/rate';
 import type { RuleGate } from '../gates/rule-gate';
+import { ShedGate } from '../gates/shed';
 import { concurrencyRules, listOf } from '../rules/policy';
 import type { Policy } from '../rules/policy';
 import type { Runtime } from '../runtime/runtime';
@@ -17,6 +18,7 @@ export class LiveRules {
   readonly bulkheads: readonly ConcurrencyGate[];
   /** The gates that keep state by key. */
   readonly scoped: readonly RuleGate[];
+  readonly shedder: ShedGate | undefined;
   readonly gates: readonly Gate[];
   readonly retrier: Retrier | undefined;
 
@@ -43,7 +45,10 @@ export class LiveRules {
       (rule) => new ConcurrencyGate(runtime, name, rule),
     );
     this.scoped = [...this.rates, ...this.breakers, ...this.bulkheads];
-    this.gates = [...accessGates(name, policy), ...this.scoped];
+    this.shedder = policy.shed
+      ? (old?.shedder ?? new ShedGate(runtime, name)).configure(policy.shed)
+      : undefined;
+    this.gates = [...accessGates(name, policy), ...listOf(this.shedder), ...this.scoped];
     this.retrier = policy.retry ? (old?.retrier ?? new Retrier()).configure(policy.retry) : undefined;
   }
 }

@@ -34,7 +34,7 @@ export interface ResourceStats {
   readonly refusals: readonly RefusalCount[];
   /** The worst state among its breakers, if it has any. */
   readonly breaker?: BreakerState;
-  /** The limit that `concurrency: 'adaptive'` has found. */
+  /** The limit that `concurrency: 'adaptive'` has found. With `per`, the lowest of any key. */
   readonly adaptiveLimit?: number;
   /** Measured once metrics or the dashboard are attached. */
   readonly latency?: LatencyStats;

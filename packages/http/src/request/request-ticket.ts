@@ -43,6 +43,10 @@ export class RequestTicket<C> extends Ticket implements Entry {
     return true;
   }
 
+  override get streaming(): boolean {
+    return this.res.headersSent && !this.res.writableEnded;
+  }
+
   get abandonAfterMs(): number {
     return this.issuer.abandonAfterMs;
   }

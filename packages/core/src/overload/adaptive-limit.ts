@@ -1,0 +1,105 @@
+import type { Outcome } from '../admission/call';
+import type { Ticket } from '../admission/ticket';
+import type { Hold } from '../gates/gate';
+import type { Priority } from '../rules/policy';
+import { LimitLaw } from './limit-law';
+
+/** Low calls stop short of the limit, and critical ones may go past it. */
+const LOW_SHARE = 0.6;
+const CRITICAL_SHARE = 2;
+const SWEEP_MS = 50;
+/** A call this old, which later calls have overtaken, is not waiting in their queue. */
+const LONG_LIVED_MS = 5000;
+const LONG_LIVED_BASELINES = 10;
+
+/** One call's place under an adaptive limit. It passes on what it hears to the bulkhead's own hold. */
+class Slot implements Hold {
+  /** Unset for a call that never ran. */
+  outcome: Outcome | undefined = undefined;
+
+  constructor(
+    private readonly owner: AdaptiveLimit,
+    readonly ticket: Ticket,
+    private readonly bulkhead: Required<Pick<Hold, 'release' | 'wake'>>,
+  ) {}
+
+  settle(_ticket: Ticket, outcome: Outcome): void {
+    this.outcome = outcome;
+  }
+
+  release(): void {
+    this.owner.leave(this);
+    this.bulkhead.release();
+  }
+
+  wake(): void {
+    this.bulkhead.wake();
+  }
+}
+
+/** One key's adaptive limit: which calls count against it, and what their ends teach its law. */
+export class AdaptiveLimit {
+  /** Streams and other long-lived calls in flight. They take no slot and teach nothing. */
+  setAside = 0;
+  private readonly law = new LimitLaw();
+  private readonly slots = new Set<Slot>();
+  private sweptAt = -Infinity;
+  private enteredAt = -Infinity;
+  /** The latest start of any call that has ended. */
+  private overtakenUntil = -Infinity;
+
+  /** The limit for normal calls. */
+  get limit(): number {
+    return this.law.current;
+  }
+
+  /** Lets time pass. */
+  update(now: number): void {
+    this.law.update(now);
+    if (now - this.sweptAt < SWEEP_MS) return;
+    this.sweptAt = now;
+    const old = Math.min(now - this.longLivedMs, this.overtakenUntil);
+    for (const slot of this.slots) {
+      if (!slot.ticket.streaming && slot.ticket.now >= old) continue;
+      this.slots.delete(slot);
+      this.setAside++;
+    }
+  }
+
+  /** The limit for a call that arrives now. */
+  limitFor(now: number, priority: Priority): number {
+    const { current, limit } = this.law;
+    // Calls that never end could hold every slot for good. One more call, now and then, can overtake them.
+    if (now - this.enteredAt > this.longLivedMs && this.slots.size >= current) return this.slots.size + 1;
+    if (priority === 'critical') return CRITICAL_SHARE * limit;
+    return priority === 'low' ? Math.ceil(Math.min(current, LOW_SHARE * limit)) : current;
+  }
+
+  noteFull(now: number): void {
+    this.law.noteFull(now);
+  }
+
+  enter(ticket: Ticket, bulkhead: Required<Pick<Hold, 'release' | 'wake'>>): Hold {
+    const slot = new Slot(this, ticket, bulkhead);
+    this.slots.add(slot);
+    this.enteredAt = ticket.now;
+    return slot;
+  }
+
+  leave(slot: Slot): void {
+    const inFlight = this.slots.size;
+    if (!this.slots.delete(slot)) return void this.setAside--;
+    const { outcome, ticket } = slot;
+    if (outcome === undefined) return;
+    // After a timeout the work runs on, and its real end is what shows the queue.
+    const now = outcome === 'success' ? ticket.endedAt : ticket.plan.runtime.clock.now();
+    const latencyMs = now - ticket.now;
+    this.overtakenUntil = Math.max(this.overtakenUntil, ticket.now);
+    // A quick failure did not do the work, and would pass for a faster dependency.
+    if (outcome === 'success' || latencyMs > this.law.baselineMs) this.law.record(now, latencyMs, inFlight);
+  }
+
+  private get longLivedMs(): number {
+    return Math.max(LONG_LIVED_MS, LONG_LIVED_BASELINES * this.law.baselineMs);
+  }
+}

@@ -1,0 +1,84 @@
+import { performance } from 'node:perf_hooks';
+import type { Priority } from '../rules/policy';
+import type { Clock } from '../time/clock';
+import { Backlog } from './backlog';
+import { LoopLaw } from './loop-law';
+
+/** Reading the loop's idle time is a native call, so calls that come close together share one. */
+const OBSERVE_MS = 0.5;
+/** Turns are watched only while the loop has not idled for this long. */
+const WATCH_MS = 20;
+/** Nor are they watched once no call has come for this long. */
+const UNNEEDED_MS = 1000;
+
+/** What the guard needs of an event loop. */
+export interface EventLoop {
+  /** All the time that it has spent waiting for events. */
+  idleMs(): number;
+  /** Calls back at the end of this turn or, from such a callback, the next. It does not wake the loop. */
+  afterTurn(callback: () => void): void;
+}
+
+const NODE_LOOP: EventLoop = {
+  idleMs: () => performance.nodeTiming.idleTime,
+  afterTurn: (callback) => void setImmediate(callback).unref(),
+};
+
+/** Feeds the loop's law. All `shed` rules share one, because they share the loop. */
+export class LoopGuard {
+  private readonly backlog = new Backlog();
+  private readonly law = new LoopLaw(this.backlog);
+  private observedAt = -Infinity;
+  private idleMs = NaN;
+  private idleAt = -Infinity;
+  private calledAt = -Infinity;
+  private watching = false;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly loop = NODE_LOOP,
+  ) {}
+
+  refuses(now: number, priority: Priority): boolean {
+    this.calledAt = now;
+    if (now - this.observedAt >= OBSERVE_MS) {
+      this.observe(now);
+      this.law.update(now);
+      if (!this.watching) this.watch(now);
+    }
+    if (this.watching) this.backlog.noteCall();
+    return this.law.refuses(now, priority);
+  }
+
+  admit(now: number): void {
+    this.backlog.noteWork();
+    this.law.admit(now);
+  }
+
+  noteEnd(): void {
+    this.backlog.noteWork();
+  }
+
+  private observe(now: number): void {
+    const idleMs = this.loop.idleMs();
+    if (idleMs !== this.idleMs) this.idleAt = now;
+    this.idleMs = idleMs;
+    this.observedAt = now;
+    this.backlog.observe(now, idleMs);
+  }
+
+  private watch(now: number): void {
+    const unneeded = this.backlog.clearedAt - this.calledAt > UNNEEDED_MS;
+    this.watching = now - this.idleAt > WATCH_MS && !unneeded;
+    if (this.watching) this.loop.afterTurn(() => this.endTurn());
+    else this.backlog.skipTurns();
+  }
+
+  private endTurn(): void {
+    const now = this.clock.now();
+    this.observe(now);
+    this.backlog.endTurn();
+    this.law.update(now);
+    this.watch(now);
+  }
+}

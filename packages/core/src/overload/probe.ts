@@ -1,0 +1,40 @@
+/** Fewer calls than this give too rough a mean. */
+const LEAST_CALLS = 30;
+/** Critical calls may pass the limit. With this much more in flight, the queue may not have emptied. */
+const OVERRUN = 1.25;
+
+/**
+ * Measures latency with no queue. It waits for the calls in flight to fall to a low limit, and then divides their
+ * mean number by the throughput (Little's law). Timing the first calls to end would favour the fast ones.
+ */
+export class Probe {
+  private start = NaN;
+  private last = NaN;
+  /** Calls in flight, summed over time. */
+  private callMs = 0;
+  private calls = 0;
+
+  /** @param deadline When to stop waiting for the calls in flight to fall. */
+  constructor(
+    readonly limit: number,
+    private readonly baselineMs: number,
+    private readonly deadline: number,
+  ) {}
+
+  /** Takes a call's end, with the calls in flight until then. Returns the new baseline once it is known. */
+  record(now: number, inFlight: number): number | undefined {
+    if (Number.isNaN(this.start)) {
+      if (inFlight <= this.limit + 1 || now > this.deadline) this.start = this.last = now;
+      return undefined;
+    }
+    this.callMs += inFlight * (now - this.last);
+    this.last = now;
+    const elapsed = now - this.start;
+    if (++this.calls < Math.max(LEAST_CALLS, 2 * this.limit) || elapsed < this.baselineMs) return undefined;
+
+    const measured = this.callMs / this.calls;
+    const emptied = this.callMs <= (OVERRUN * this.limit + 1) * elapsed;
+    // One lucky probe must not starve the dependency, and a queue must never become the baseline.
+    return Math.max(this.baselineMs / 2, emptied ? measured : Math.min(measured, this.baselineMs));
+  }
+}
