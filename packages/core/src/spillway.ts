@@ -39,6 +39,9 @@ export class Spillway {
     if (!Number.isInteger(maxKeys) || maxKeys < 1 || maxKeys > MOST_KEYS) {
       throw new RangeError(`maxKeys must be a whole number from 1 to ${MOST_KEYS}, but got ${show(maxKeys)}`);
     }
+    if (typeof clock?.now !== 'function' || typeof clock.at !== 'function') {
+      throw new TypeError(`clock must be a clock, as in new ManualClock(), but got ${show(clock)}`);
+    }
     if (store !== undefined && typeof store?.judge !== 'function') {
       throw new TypeError("store must be a store, as in new RedisStore(client) from 'spillway/redis'");
     }
@@ -46,7 +49,10 @@ export class Spillway {
     this[REGISTRY] = new Registry(runtime);
     if (rules !== undefined) this.setRules(rules);
     if (store === undefined) return;
-    store.open({ clock, report: (event) => runtime.events.post('store', event) });
+    store.open({
+      report: (event) => runtime.events.post('store', event),
+      warn: (code, message, error) => runtime.events.report({ code, message, error }),
+    });
     runtime.onClose(() => store.close());
   }
 

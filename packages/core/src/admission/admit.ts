@@ -30,7 +30,7 @@ function wait<T extends Ticket>(ticket: T): Promise<T | Refusal> {
 function tellStore({ claims = [], plan }: Ticket): void {
   for (const claim of claims) {
     plan.runtime.store!.judge([claim], (answered) => {
-      if (answered) claim.onAnswer();
+      if (answered) claim.onAnswer(plan.runtime.clock.now());
     });
   }
 }

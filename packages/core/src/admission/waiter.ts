@@ -110,9 +110,13 @@ export class Waiter<T extends Ticket> implements Queued, AbortListener {
   }
 
   private ask(claims: readonly SharedCharge[]): void {
-    this.ticket.claims = undefined;
-    this.ticket.plan.runtime.store!.judge(claims, (answered) => {
-      if (answered) for (const claim of claims) claim.onAnswer();
+    const { ticket } = this;
+    const { clock, store } = ticket.plan.runtime;
+    ticket.claims = undefined;
+    store!.judge(claims, (answered) => {
+      // The work's latency and timeout count from here, so a slow store trips no breaker.
+      ticket.now = clock.now();
+      if (answered) for (const claim of claims) claim.onAnswer(ticket.now);
       if (this.finished) return;
       if (answered) return this.hear(claims);
       this.storeFailed = true;
@@ -138,7 +142,6 @@ export class Waiter<T extends Ticket> implements Queued, AbortListener {
       ticket.addQuota({ gate: over.gate, allowance: over.allowance, used: Infinity, resetMs: over.waitMs });
       return this.giveUp(over.refusal());
     }
-    if (ticket.plan.timeout !== undefined || waitMs > 0) ticket.now = ticket.plan.runtime.clock.now();
     if (waitMs === 0) return this.admit();
     this.booked = [
       ...this.booked,

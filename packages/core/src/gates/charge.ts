@@ -3,7 +3,7 @@ import type { Refusal } from '../admission/refusal';
 import type { Ticket } from '../admission/ticket';
 import type { Allowance } from '../limiters/limiter';
 import type { Algorithm } from '../rules/policy';
-import type { Claim } from '../runtime/store';
+import type { Claim, SharedRule } from '../runtime/store';
 import type { Hold } from './gate';
 import type { RateGate } from './rate';
 import type { RateTerms } from './rate-terms';
@@ -45,10 +45,11 @@ export class Charge implements Hold, Quota {
 
 /** A charge that the store has a say in. */
 export class SharedCharge extends Charge implements Claim {
-  readonly ruleId: string = this.gate.id;
+  readonly rule: SharedRule = this.gate.sharedRule;
   readonly algorithm: Algorithm = this.terms.algorithm;
   readonly banMs: number = this.terms.banMs;
   readonly dryRun: boolean = this.gate.rule.dryRun ?? false;
+  readonly countsFailures: boolean = this.terms.countsFailures;
   maxWaitMs = 0;
   answer: Claim['answer'] = 'open';
   waitMs = 0;
@@ -65,10 +66,10 @@ export class SharedCharge extends Charge implements Claim {
   }
 
   /** The store has filled in its answer. The call may have been revoked while it was asked. */
-  onAnswer(): void {
+  onAnswer(now: number): void {
     this.answered = true;
     if (this.revoked) this.returnToStore();
-    else this.gate.learn(this);
+    else this.gate.learn(this, now);
   }
 
   refusal(): Refusal {

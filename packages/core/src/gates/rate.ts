@@ -10,7 +10,7 @@ import { NO_KEY } from '../rules/attributes';
 import type { Attributed } from '../rules/attributes';
 import type { RateRule } from '../rules/policy';
 import type { Runtime } from '../runtime/runtime';
-import type { Store } from '../runtime/store';
+import type { SharedRule, Store } from '../runtime/store';
 import { Charge, SharedCharge } from './charge';
 import { Stage } from './gate';
 import type { Verdict } from './gate';
@@ -25,6 +25,7 @@ export class RateGate extends RuleGate<RateRule> {
   terms: RateTerms;
   /** Set if the rule is shared. */
   store: Store | undefined = undefined;
+  sharedRule!: SharedRule;
   private watches = false;
   private usage: Usage;
   private warmth: Warmth | undefined = undefined;
@@ -45,10 +46,11 @@ export class RateGate extends RuleGate<RateRule> {
     const { rule } = placed;
     if (rule !== this.rule) {
       const terms = new RateTerms(rule, this.reader);
-      if (terms.limiter !== this.terms.limiter) this.usage.convert(terms, this.runtime.clock.now());
+      if (!terms.readsUsageAs(this.terms)) this.usage.convert(terms, this.runtime.clock.now());
       this.usage.terms = this.terms = terms;
     }
     super.configure(placed);
+    this.sharedRule = { id: placed.id, resource: this.resource };
     this.watches = rule.watch !== undefined;
     this.warmth = rule.warmUp === undefined ? undefined : (this.warmth ?? new Warmth());
     const isLocal = rule.shared === false || this.watches || this.warmth !== undefined;
@@ -106,32 +108,43 @@ export class RateGate extends RuleGate<RateRule> {
     const { usage } = this;
     const slot = usage.keys.find(key);
     if (slot === NO_SLOT || terms.limiter !== this.terms.limiter) return;
+    const before = usage.ledger.total(slot);
     terms.limiter.giveBack(usage.ledger, slot, allowance, cost, localMark);
-    if (terms.countsFailures) usage.liftBan(slot);
+    // A charge that had already left the window played no part in the ban.
+    if (terms.countsFailures && usage.ledger.total(slot) < before) usage.liftBan(slot);
   }
 
   /** Brings the local share up to what the store knows, so that an outage does not start from zero. */
-  learn(charge: SharedCharge): void {
-    const { usage, terms } = this;
-    const { key, cost, answer } = charge;
-    if (this.store === undefined || answer === 'open') return;
-    const now = this.runtime.clock.now();
+  learn(charge: SharedCharge, now: number): void {
+    const { usage, terms, store } = this;
+    const { key, cost, answer, bannedMs } = charge;
+    if (store === undefined || answer === 'open') return;
+    const { limiter, algorithm } = terms;
     const slot = usage.claim(key, usage.keys.find(key), now);
-    const share = 1 / this.store.instances;
-    const allowance = scaled(charge.allowance, share, cost);
+    const share = 1 / store.instances;
+    const allowance = share === 1 ? charge.allowance : scaled(charge.allowance, share, cost);
+    const known = charge.used * share;
+    let used = limiter.used(usage.ledger, slot, allowance, now);
     if (answer === 'over') usage.noteRefusal(slot);
-    else if (Number.isNaN(charge.localMark))
-      charge.localMark = terms.limiter.take(usage.ledger, slot, allowance, cost, now);
-    if (charge.bannedMs > 0) usage.ban(slot, now + charge.bannedMs);
-
-    const unseen = charge.used * share - terms.limiter.used(usage.ledger, slot, allowance, now);
-    if (unseen > SLACK) terms.limiter.take(usage.ledger, slot, allowance, unseen, now);
+    else if (Number.isNaN(charge.localMark)) {
+      // A bucket here drains at this instance's share of the rate, so with more than its share of the calls
+      // it would fill without end.
+      let most = Infinity;
+      if (algorithm === 'token-bucket') most = Math.max(known, allowance.capacity);
+      else if (algorithm === 'leaky-bucket') most = known;
+      const own = Math.max(0, Math.min(cost, most - used));
+      charge.localMark = limiter.take(usage.ledger, slot, allowance, own, now);
+      used += own;
+    }
+    if (known - used > SLACK) limiter.take(usage.ledger, slot, allowance, known - used, now);
+    if (bannedMs > 0) usage.ban(slot, now + bannedMs);
+    else if (terms.banMs > 0 && answer === 'taken') usage.liftBan(slot);
   }
 
   async reset(key: string | undefined): Promise<void> {
     if (key === undefined) this.usage = this.emptyUsage();
     else this.usage.keys.delete(key);
-    await this.store?.reset(this.id, key);
+    await this.store?.reset(this.sharedRule, key);
   }
 
   *inspect(): Generator<KeyState, void> {
@@ -154,6 +167,9 @@ export class RateGate extends RuleGate<RateRule> {
 
   /** What applies of an allowance: this instance's share, or as much as is warm. */
   private partOf(whole: Allowance, cost: number, now: number): Allowance {
+    // A call that can never fit is no load, or one huge cost would keep the resource warm for days.
+    if (cost > whole.capacity && this.terms.algorithm !== 'leaky-bucket' && this.warmth !== undefined)
+      return whole;
     const share =
       this.warmth?.onCall(now, cost, whole.limit, whole.windowMs, this.terms.warmUpMs) ??
       1 / (this.store?.instances ?? 1);
@@ -196,6 +212,7 @@ export class RateGate extends RuleGate<RateRule> {
       this.claim(ticket).maxWaitMs = terms.maxWaitMs;
       return;
     }
+    if (store?.onOutage === 'allow' && ticket.sharing === 'outage') return;
     const slot = usage.claim(key, this.slot, now);
     const mark = terms.limiter.take(usage.ledger, slot, allowance, cost, now);
     if (store !== undefined && ticket.sharing === 'tell') {

@@ -1,12 +1,17 @@
 import type { Allowance } from '../limiters/limiter';
 import type { Algorithm } from '../rules/policy';
-import type { Clock } from '../time/clock';
-import type { StoreEvent } from './events';
+import type { StoreEvent, Warning } from './events';
+
+/** A rule, as a store knows it. */
+export interface SharedRule {
+  /** The same for the same rule in every process, whatever its limit. No two resources' rules share one. */
+  readonly id: string;
+  readonly resource: string;
+}
 
 /** One shared rule's part in one call. The store answers by filling in the fields that are not read-only. */
 export interface Claim {
-  /** The same for the same rule in every process, whatever its limit. It holds the resource's name. */
-  readonly ruleId: string;
+  readonly rule: SharedRule;
   /** Which of the rule's counters. A client may have chosen this text. */
   readonly key: string;
   readonly algorithm: Algorithm;
@@ -18,6 +23,8 @@ export interface Claim {
   readonly banMs: number;
   /** It neither refuses nor delays the call. It is spent if the call goes now and it is not over itself. */
   readonly dryRun: boolean;
+  /** Whether giving it back also lifts its key's ban. */
+  readonly countsFailures: boolean;
 
   /**
    * - `taken`: spent. The call may go after `waitMs`.
@@ -38,8 +45,8 @@ export interface Claim {
 
 /** What a store gets from the Spillway that uses it. */
 export interface StoreHost {
-  readonly clock: Clock;
   report(event: StoreEvent): void;
+  warn(code: Warning['code'], message: string, error: unknown): void;
 }
 
 /** Counts rate rules across instances. `RedisStore` from `spillway/redis` is one. */
@@ -58,9 +65,9 @@ export interface Store {
    * was no answer in time. Never throws.
    */
   judge(claims: readonly Claim[], done: (answered: boolean) => void): void;
-  /** Undoes a claim that was taken, and lifts its key's ban. Never throws. */
+  /** Undoes a claim that was taken. Never throws. */
   giveBack(claim: Claim): void;
-  /** Forgets one key of a rule, or all. */
-  reset(ruleId: string, key: string | undefined): Promise<void>;
+  /** Forgets one key of a rule, or all. Never rejects. */
+  reset(rule: SharedRule, key: string | undefined): Promise<void>;
   close(): Promise<void>;
 }

@@ -1,0 +1,140 @@
+import { performance } from 'node:perf_hooks';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Link } from './link';
+import { TIME_BYTES } from './lua/script';
+import type { Script } from './lua/script';
+import { Watchdog } from './watchdog';
+
+/** One run of a script. */
+export interface Errand {
+  readonly script: Script;
+  readonly slot: number;
+  readonly keys: string[];
+  /** The first has room for the deadline at its start. */
+  readonly args: [request: Buffer, ...texts: string[]];
+  /** When to give up, as `Courier.due` counts. */
+  readonly due: number;
+  /** Called once, and never before `send` returns. */
+  readonly done: (outcome: Buffer | Error) => void;
+}
+
+/** A deadline that has passed on any clock. */
+const VOID = -Infinity;
+
+/**
+ * Takes scripts to Redis and brings back an answer or an error within the timeout. A script is sent again only
+ * when Redis has said that it did not run it.
+ */
+export class Courier {
+  /** Commands that the client has not settled, those that were given up on included. */
+  unsettled = 0;
+  private readonly pending = new Set<Errand>();
+  /** The pending errands that wait for the client to connect. */
+  private readonly unsent = new Set<Errand>();
+  private readonly watchdog: Watchdog;
+  /** How far Redis's clock is ahead of ours, by slot, since each shard has its own. Unknown until it answers. */
+  private readonly leads = new Map<number, number>();
+  private latestLead = VOID;
+
+  constructor(
+    private readonly link: Link,
+    private readonly timeoutMs: number,
+  ) {
+    this.watchdog = new Watchdog(timeoutMs, (time) => this.expire(time));
+  }
+
+  get idle(): boolean {
+    return this.pending.size === 0;
+  }
+
+  /** When to give up on something that starts now. */
+  due(): number {
+    return this.watchdog.timeAt(performance.now()) + this.timeoutMs;
+  }
+
+  send(errand: Errand): void {
+    this.pending.add(errand);
+    this.transmit(errand, false);
+  }
+
+  /** Runs a script that takes text and replies with text. */
+  ask(script: Script, slot: number, keys: string[], ...texts: string[]): Promise<string> {
+    return new Promise((resolve, reject) => {
+      const done = (outcome: Buffer | Error): void =>
+        Buffer.isBuffer(outcome) ? resolve(outcome.toString('utf8', TIME_BYTES)) : reject(outcome);
+      this.send({ script, slot, keys, args: [Buffer.alloc(TIME_BYTES), ...texts], due: this.due(), done });
+    });
+  }
+
+  /** Resolves once nothing is pending, so that the client can be closed with no refund lost. */
+  async drained(): Promise<void> {
+    while (!this.idle) await sleep(1);
+  }
+
+  /** The client may have connected. */
+  resume(): void {
+    if (!this.link.isReady()) return;
+    for (const errand of this.unsent) this.transmit(errand, false);
+    this.unsent.clear();
+  }
+
+  /** The connection is lost, and nobody can know whether the commands that were on it have run. */
+  abandonSent(): void {
+    const sent = [...this.pending].filter((errand) => !this.unsent.has(errand));
+    for (const errand of sent) this.fail(errand, new Error('The connection to Redis closed'));
+  }
+
+  private transmit(errand: Errand, bySource: boolean): void {
+    const sentAt = performance.now();
+    const leftMs = errand.due - this.watchdog.timeAt(sentAt);
+    if (!this.link.isReady()) {
+      this.unsent.add(errand);
+      return this.link.wake();
+    }
+    const lead = this.leads.get(errand.slot) ?? this.latestLead;
+    errand.args[0].writeDoubleLE(sentAt + lead + leftMs);
+    this.unsettled++;
+    this.link.evaluate(errand.script, bySource, errand.keys, errand.args).then(
+      (reply) => this.onReply(errand, reply, sentAt, lead),
+      (error: Error) => this.onError(errand, error),
+    );
+  }
+
+  private onReply(errand: Errand, reply: Buffer, sentAt: number, assumed: number): void {
+    this.unsettled--;
+    // Redis read its clock between the sending and now, which bounds its lead from both sides.
+    const time = reply.readDoubleLE(0);
+    this.latestLead = Math.min(Math.max(assumed, time - performance.now()), time - sentAt);
+    this.leads.set(errand.slot, this.latestLead);
+    if (reply.length > TIME_BYTES) {
+      if (this.pending.delete(errand)) errand.done(reply);
+    } else if (this.pending.has(errand)) this.transmit(errand, false);
+  }
+
+  private onError(errand: Errand, error: Error): void {
+    this.unsettled--;
+    if (this.pending.has(errand) && error.message.startsWith('NOSCRIPT')) this.transmit(errand, true);
+    else this.fail(errand, error);
+  }
+
+  private fail(errand: Errand, error: Error): void {
+    if (!this.pending.delete(errand)) return;
+    this.unsent.delete(errand);
+    // The client still holds this buffer, and may send it again when it reconnects.
+    errand.args[0].writeDoubleLE(VOID);
+    errand.done(error);
+  }
+
+  private expire(time: number): number {
+    this.resume();
+    let next = Infinity;
+    for (const errand of this.pending) {
+      if (errand.due > time) next = Math.min(next, errand.due);
+      else {
+        const fault = this.unsent.has(errand) ? 'The Redis client did not connect' : 'Redis did not answer';
+        this.fail(errand, new Error(`${fault} within ${this.timeoutMs} ms`));
+      }
+    }
+    return next;
+  }
+}

@@ -1,0 +1,37 @@
+import type { SharedRule } from 'spillway/internal/core';
+import type { Courier } from './courier';
+import type { KeyNames } from './key-names';
+import type { Link } from './link';
+import { FORGET, SCAN } from './lua/housekeeping';
+
+/** Deletes keys, with one command for each slot. */
+export async function forgetKeys(courier: Courier, names: KeyNames, keys: readonly string[]): Promise<void> {
+  const bySlot = new Map<number, string[]>();
+  for (const key of keys) {
+    const slot = names.slot(key);
+    if (bySlot.get(slot)?.push(key) === undefined) bySlot.set(slot, [key]);
+  }
+  for (const [slot, group] of bySlot) await courier.ask(FORGET, slot, group);
+}
+
+/** Deletes all of a rule's counters. It scans each master in short steps, so that Redis goes on answering. */
+export async function forgetRule(
+  link: Link,
+  courier: Courier,
+  names: KeyNames,
+  rule: SharedRule,
+): Promise<void> {
+  // A client that is still connecting does not know the masters yet.
+  await forgetKeys(courier, names, [names.counter(rule, '')]);
+  const onEachMaster = new Map(names.everySlot().map((name) => [link.masterOf(names.slot(name)), name]));
+  for (const anchor of onEachMaster.values()) {
+    let cursor = '0';
+    do {
+      const step = await courier.ask(SCAN, names.slot(anchor), [anchor], anchor, cursor, names.pattern(rule));
+      const [next, ...found] = JSON.parse(step) as string[];
+      const counters = found.filter((name) => names.isCounterOf(rule, name));
+      await forgetKeys(courier, names, counters);
+      cursor = next;
+    } while (cursor !== '0');
+  }
+}

@@ -1,0 +1,3 @@
+export type { RedisClient } from './link';
+export type { RedisStoreOptions } from './options';
+export { RedisStore } from './redis-store';

@@ -1,0 +1,87 @@
+import { createHash } from 'node:crypto';
+import slotOf from 'cluster-key-slot';
+import type { SharedRule } from 'spillway/internal/core';
+
+/** A change to the names or the values of keys needs a new one. */
+const FORMAT = 'v1:';
+
+/** Keys are dealt to this many hash tags, which is enough to spread them over any Cluster. */
+const TAGS = 1024;
+const TAG_LENGTH = '{000}'.length;
+
+/** Braces would choose a hash tag, and UTF-8 turns all lone surrogates into one character. */
+const UNSAFE = /[%{}\ud800-\udfff]/;
+const ALL_UNSAFE = new RegExp(UNSAFE, 'g');
+
+function escaped(text: string): string {
+  if (!UNSAFE.test(text)) return text;
+  return text.replace(ALL_UNSAFE, (unit) => `%${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+function tag(index: number): string {
+  return `{${index.toString(16).padStart(3, '0')}}`;
+}
+
+/**
+ * The names of keys in Redis: the prefix, the format, on a Cluster a hash tag, a digest of the rule, and last
+ * the user's text. The tag comes from that text alone, so rules with the same `per` meet in one slot.
+ */
+export class KeyNames {
+  /** The key that lists the living instances. */
+  readonly instances: string;
+  private readonly start: string;
+  private readonly digests = new WeakMap<SharedRule, string>();
+
+  constructor(
+    prefix: string,
+    private readonly isCluster: boolean,
+  ) {
+    this.start = prefix + FORMAT;
+    this.instances = `${this.start}${isCluster ? tag(0) : ''}instances`;
+  }
+
+  counter(rule: SharedRule, key: string): string {
+    const text = escaped(key);
+    const place = this.isCluster ? tag(slotOf(text || escaped(rule.resource)) % TAGS) : '';
+    return this.start + place + this.digest(rule) + text;
+  }
+
+  /** Keys with the same number may share a script call. */
+  slot(name: string): number {
+    return this.isCluster ? slotOf(name) : 0;
+  }
+
+  /** A key for testing the server that holds `name`. */
+  probeBeside(name: string): string {
+    return `${name.slice(0, this.headLength)}probe`;
+  }
+
+  /** A name in each slot that can hold keys. */
+  everySlot(): string[] {
+    return this.isCluster
+      ? Array.from({ length: TAGS }, (_, index) => this.start + tag(index))
+      : [this.start];
+  }
+
+  /** A SCAN pattern that matches a rule's counters, and perhaps other keys. */
+  pattern(rule: SharedRule): string {
+    return `*${this.digest(rule)}*`;
+  }
+
+  isCounterOf(rule: SharedRule, name: string): boolean {
+    return name.startsWith(this.start) && name.startsWith(this.digest(rule), this.headLength);
+  }
+
+  private get headLength(): number {
+    return this.start.length + (this.isCluster ? TAG_LENGTH : 0);
+  }
+
+  private digest(rule: SharedRule): string {
+    let digest = this.digests.get(rule);
+    if (digest === undefined) {
+      digest = `${createHash('sha256').update(rule.id).digest('base64url').slice(0, 12)}:`;
+      this.digests.set(rule, digest);
+    }
+    return digest;
+  }
+}

@@ -1,0 +1,117 @@
+import type { Claim, SharedRule, Store, StoreHost } from 'spillway/internal/core';
+import { Batcher } from './batcher';
+import { Counters } from './counters';
+import { Courier } from './courier';
+import { forgetKeys, forgetRule } from './forget';
+import { Health } from './health';
+import { KeyNames } from './key-names';
+import { linkTo } from './link';
+import type { Link, RedisClient } from './link';
+import { readOptions } from './options';
+import type { RedisStoreOptions } from './options';
+
+/**
+ * Shares rate limits between instances, through Redis or Valkey. Give it to one Spillway as its `store`;
+ * the methods here are for that Spillway to call.
+ */
+export class RedisStore implements Store {
+  private readonly link: Link;
+  private readonly names: KeyNames;
+  private readonly courier: Courier;
+  private readonly batcher: Batcher;
+  private readonly health: Health;
+  private readonly counters: Counters;
+  private readonly outagePolicy: Store['onOutage'];
+  private readonly listeners: Readonly<Record<string, (error: Error) => void>>;
+  private host: StoreHost | undefined = undefined;
+  private closed = false;
+
+  /**
+   * @param client Your own client, connected or not. It stays yours to close.
+   * @throws if it is not a client, or an option cannot be used.
+   */
+  constructor(client: RedisClient, options: RedisStoreOptions = {}) {
+    const link = (this.link = linkTo(client));
+    const { prefix, timeoutMs, onOutage } = readOptions(options);
+    this.outagePolicy = onOutage;
+    this.names = new KeyNames(prefix, link.isCluster);
+    const courier = (this.courier = new Courier(link, timeoutMs));
+    const health = (this.health = new Health(link, courier, this.names));
+    this.batcher = new Batcher(courier, (error, key) => health.fail(error, key));
+    this.counters = new Counters(this.names, courier, this.batcher);
+
+    const onConnect = (): void => {
+      courier.resume();
+      health.beat();
+    };
+    this.listeners = {
+      ready: onConnect,
+      connect: onConnect,
+      close: () => courier.abandonSent(),
+      // Listening also keeps an error from ending the process.
+      error: (error) => {
+        if (!link.isReady()) health.fail(error);
+      },
+    };
+    for (const [event, listener] of Object.entries(this.listeners)) link.events.on(event, listener);
+  }
+
+  /** Whether shared rules are being judged in Redis. */
+  get available(): boolean {
+    return this.health.up && !this.closed;
+  }
+
+  /** The instances last seen alive, this one included. */
+  get instances(): number {
+    return this.health.instances;
+  }
+
+  get onOutage(): Store['onOutage'] {
+    return this.closed ? 'local' : this.outagePolicy;
+  }
+
+  open(host: StoreHost): void {
+    if (this.host !== undefined) {
+      throw new Error(
+        'This RedisStore belongs to another Spillway. Make one for each; they can share a client',
+      );
+    }
+    this.host = host;
+    this.health.start((event) => host.report(event));
+  }
+
+  judge(claims: readonly Claim[], done: (answered: boolean) => void): void {
+    this.counters.judge(claims, done);
+  }
+
+  giveBack(claim: Claim): void {
+    if (this.health.up) this.counters.giveBack(claim);
+  }
+
+  async reset(rule: SharedRule, key: string | undefined): Promise<void> {
+    if (this.closed) return;
+    const { link, courier, names } = this;
+    this.batcher.flush();
+    try {
+      if (!this.available) throw new Error('Redis is out');
+      if (key === undefined) await forgetRule(link, courier, names, rule);
+      else await forgetKeys(courier, names, [names.counter(rule, key)]);
+    } catch (error) {
+      // A reset often ends a request, such as a login, which an outage must not turn into an error.
+      this.host?.warn(
+        'SPILLWAY_RESET_FAILED',
+        `A reset of ${rule.resource} did not reach Redis, so it holds in this instance alone. Repeat it when Redis is back.`,
+        error,
+      );
+    }
+    this.counters.refusals.clear();
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    this.batcher.flush();
+    await this.health.stop();
+    await this.courier.drained();
+    for (const [event, listener] of Object.entries(this.listeners)) this.link.events.off(event, listener);
+  }
+}

@@ -1,0 +1,70 @@
+import type { Algorithm } from 'spillway';
+import type { Claim } from 'spillway/internal/core';
+import { TIME_BYTES } from './lua/script';
+
+// Numbers travel as packed doubles: printing and parsing them would cost Redis more than the decision.
+
+export const ALGORITHMS: Readonly<Record<Algorithm, number>> = {
+  'sliding-window': 0,
+  'fixed-window': 1,
+  'token-bucket': 2,
+  'leaky-bucket': 3,
+};
+
+export const ANSWERS: readonly Claim['answer'][] = ['taken', 'over', 'open'];
+
+/** What a job asks. The first three judge its claims, and say the most that may be spent. */
+export const Task = { spendAll: 0, spendTurns: 1, spendNothing: 2, giveBack: 3 } as const;
+export type Task = (typeof Task)[keyof typeof Task];
+
+/** Claims whose keys lie in one slot, to be dealt with in one step. A `giveBack` has one claim. */
+export interface Job {
+  readonly task: Task;
+  readonly claims: readonly Claim[];
+  /** Each claim's key in Redis. */
+  readonly names: readonly string[];
+  readonly done: (answered: boolean) => void;
+}
+
+const JOB_BYTES = 3;
+const CLAIM_BYTES = 50;
+const ANSWER_BYTES = 41;
+
+/** The request for a batch, with room at its start for the deadline. */
+export function writeRequest(jobs: readonly Job[], claimCount: number): Buffer {
+  const request = Buffer.allocUnsafe(TIME_BYTES + jobs.length * JOB_BYTES + claimCount * CLAIM_BYTES);
+  let at = TIME_BYTES;
+  for (const { task, claims } of jobs) {
+    const givesBack = task === Task.giveBack;
+    request[at] = task;
+    at = request.writeUInt16LE(claims.length, at + 1);
+    for (const claim of claims) {
+      request[at++] = ALGORITHMS[claim.algorithm];
+      request[at++] = (givesBack ? claim.countsFailures : claim.dryRun) ? 1 : 0;
+      at = request.writeDoubleLE(claim.allowance.limit, at);
+      at = request.writeDoubleLE(claim.allowance.windowMs, at);
+      at = request.writeDoubleLE(claim.allowance.capacity, at);
+      at = request.writeDoubleLE(claim.cost, at);
+      at = request.writeDoubleLE(givesBack ? claim.mark : claim.maxWaitMs, at);
+      at = request.writeDoubleLE(claim.banMs, at);
+    }
+  }
+  return request;
+}
+
+/** Fills in the answers of a batch's claims. */
+export function readReply(jobs: readonly Job[], reply: Buffer): void {
+  let at = TIME_BYTES;
+  for (const { task, claims } of jobs) {
+    if (task === Task.giveBack) continue;
+    for (const claim of claims) {
+      claim.answer = ANSWERS[reply[at]];
+      claim.waitMs = reply.readDoubleLE(at + 1);
+      claim.used = reply.readDoubleLE(at + 9);
+      claim.resetMs = reply.readDoubleLE(at + 17);
+      claim.bannedMs = reply.readDoubleLE(at + 25);
+      claim.mark = reply.readDoubleLE(at + 33);
+      at += ANSWER_BYTES;
+    }
+  }
+}
