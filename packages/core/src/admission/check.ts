@@ -1,5 +1,6 @@
 import { Stage } from '../gates/gate';
 import type { Gate, Verdict } from '../gates/gate';
+import type { Refusal } from './refusal';
 import type { Ticket } from './ticket';
 
 /**
@@ -17,7 +18,20 @@ export function check(ticket: Ticket, gates: readonly Gate[], turns?: Gate[]): V
     if (verdict.ok === 'turn') turns?.push(gate);
     if (decisive === undefined || outranks(verdict, decisive)) decisive = verdict;
   }
-  return decisive;
+  return decisive?.ok === false && decisive.reason === 'rate'
+    ? allowForCooling(ticket, gates, decisive)
+    : decisive;
+}
+
+/** A rule with `warmUp` cools while the caller stays away, even if another rule sent it away. */
+function allowForCooling(ticket: Ticket, gates: readonly Gate[], refusal: Refusal): Refusal {
+  if (refusal.retryAfterMs === Infinity) return refusal;
+  for (let index = 0; index < gates.length; index++) {
+    const waitMs = gates[index].waitIfIdleFor?.(ticket, refusal.retryAfterMs) ?? 0;
+    if (waitMs > refusal.retryAfterMs)
+      return allowForCooling(ticket, gates, { ...refusal, retryAfterMs: Math.ceil(waitMs) });
+  }
+  return refusal;
 }
 
 function outranks(verdict: NonNullable<Verdict>, other: NonNullable<Verdict>): boolean {

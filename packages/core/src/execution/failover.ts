@@ -1,15 +1,28 @@
 import { admit } from '../admission/admit';
 import type { Call } from '../admission/call';
-import type { Entrance } from '../admission/plan';
+import type { Entrance, Plan } from '../admission/plan';
 import type { Refusal } from '../admission/refusal';
 import { Ticket } from '../admission/ticket';
+import { RuleGate } from '../gates/rule-gate';
 import { show } from '../rules/hints';
+import { listOf } from '../rules/policy';
+import type { Scope } from '../rules/policy';
 
 /** A replica's refusal is not the call's, so it is not reported unless every replica refuses. */
 class ReplicaTicket extends Ticket {
   override refuse(refusal: Refusal): Refusal {
     return refusal;
   }
+}
+
+/** A rule that never reads `target` would refuse the next replica too, perhaps after another wait in its queue. */
+function bindsEveryReplica({ gates }: Plan, { rule: label }: Refusal): boolean {
+  const rules = gates.flatMap((gate): Scope[] =>
+    gate instanceof RuleGate && gate.label === label ? [gate.rule] : [],
+  );
+  const readsTarget = ({ per, when, unless }: Scope): boolean =>
+    listOf(per).includes('target') || (when?.target ?? unless?.target) !== undefined;
+  return rules.length > 0 && !rules.some(readsTarget);
 }
 
 /** Takes one call through its replicas in order, starting with the first. */
@@ -33,6 +46,7 @@ export class Failover {
       const answer = await admit(new ReplicaTicket(entrance, { ...call, attributes }, true));
       if (answer.ok) return answer;
       if (soonest === undefined || answer.retryAfterMs < soonest.retryAfterMs) soonest = answer;
+      if (bindsEveryReplica(entrance.plan, answer)) break;
     }
     entrance.plan.report(soonest!, false);
     return soonest!;

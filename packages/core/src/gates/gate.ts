@@ -33,6 +33,8 @@ export interface Gate {
   readonly store?: Store | undefined;
   /** Judges a call, and spends nothing. */
   check(ticket: Ticket): Verdict;
+  /** For a gate that tightens while idle: how long the call just checked must stay away, if it stays `idleMs` anyway. */
+  waitIfIdleFor?(ticket: Ticket, idleMs: number): number;
   /** Spends what the call needs, and gives the ticket a hold if there is anything to do later. */
   commit(ticket: Ticket): void;
 }

@@ -26,6 +26,8 @@ export class RateTerms implements Terms {
   readonly countsFailures: boolean;
   readonly overrides: Overrides<Allowance> | undefined;
   private readonly usual: Allowance;
+  /** What sets the pace at which a bucket drains. Empty for a window. */
+  private readonly drain: string;
 
   constructor(rule: RateRule, reader: KeyReader) {
     this.algorithm = rule.algorithm ?? 'sliding-window';
@@ -41,6 +43,14 @@ export class RateTerms implements Terms {
     const allowance = (limit: number): Allowance => ({ limit, windowMs, capacity: rule.burst ?? limit });
     this.usual = allowance(rule.limit);
     this.overrides = rule.overrides && new Overrides(reader, rule.overrides, allowance);
+    this.drain = this.algorithm.endsWith('bucket')
+      ? JSON.stringify([rule.limit, windowMs, rule.overrides])
+      : '';
+  }
+
+  /** A bucket drains when it is next read, so a new pace would also apply to the time before the edit. */
+  readsUsageAs(other: RateTerms): boolean {
+    return this.limiter === other.limiter && this.drain === other.drain;
   }
 
   allowanceOf(key: string): Allowance {

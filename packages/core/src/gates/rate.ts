@@ -83,11 +83,28 @@ export class RateGate extends RuleGate<RateRule> {
 
     const waitMs = terms.limiter.wait(usage.ledger, slot, this.allowance, cost, now);
     if (waitMs === 0 && terms.banMs === 0) return undefined;
-    return this.judgeExcess(ticket, cost, waitMs);
+    return this.judgeExcess(ticket, waitMs);
   }
 
   protected spend(ticket: Ticket): void {
     if (!this.watches) this.charge(ticket);
+  }
+
+  /** Once it starts to cool, only the cold limit gives a time that is sure to be true. */
+  waitIfIdleFor(ticket: Ticket, idleMs: number): number {
+    const { warmth, terms } = this;
+    if (warmth === undefined || !this.applies || this.dryRun || ticket.now + idleMs <= warmth.busyUntil)
+      return 0;
+    const whole = terms.allowanceOf(this.key);
+    const cost = this.watches ? Math.min(1, whole.capacity) : ticket.cost;
+    const waitMs = terms.limiter.wait(
+      this.usage.ledger,
+      this.slot,
+      scaled(whole, COLD, cost),
+      cost,
+      ticket.now,
+    );
+    return waitMs - (ticket.mayWait ? terms.maxWaitMs : 0);
   }
 
   /** Counts a call of the watched resource. */
@@ -176,7 +193,7 @@ export class RateGate extends RuleGate<RateRule> {
     return share === 1 ? whole : scaled(whole, share, cost);
   }
 
-  private judgeExcess(ticket: Ticket, cost: number, waitMs: number): Verdict {
+  private judgeExcess(ticket: Ticket, waitMs: number): Verdict {
     const { usage, terms, slot } = this;
     const { now } = ticket;
     const maxWaitMs = ticket.mayWait ? terms.maxWaitMs : 0;
@@ -187,11 +204,6 @@ export class RateGate extends RuleGate<RateRule> {
     if (bannedMs === 0 && terms.banMs > 0) {
       bannedMs = terms.banMs;
       usage.ban(usage.claim(this.key, slot, now), now + bannedMs);
-    }
-    if (this.warmth !== undefined && now + waitMs > this.warmth.busyUntil) {
-      // It will have cooled by then, so only the cold limit gives a time that is sure to be true.
-      const cold = scaled(terms.allowanceOf(this.key), COLD, cost);
-      waitMs = terms.limiter.wait(usage.ledger, slot, cold, cost, now);
     }
     usage.noteRefusal(slot);
     return this.refuse(ticket, Math.max(bannedMs, waitMs - maxWaitMs));

@@ -46,7 +46,7 @@ export abstract class RuleGate<R extends Scope = Scope> implements Gate {
   private when: Matcher | undefined = undefined;
   private unless: Matcher | undefined = undefined;
   /** What the last check left for its commit: whether the rule applies, and a dry run's refusal. */
-  private applies = false;
+  protected applies = false;
   private excused: Refusal | undefined = undefined;
 
   constructor(

@@ -62,7 +62,7 @@ export class Usage implements Tenant {
     if (this.offences[slot] !== undefined) this.ban(slot, 0);
   }
 
-  /** Hands what each key has in use to another algorithm. */
+  /** Hands what each key has in use now to another algorithm, or another pace. */
   convert(terms: Terms, now: number): void {
     for (const [key, slot] of this.keys.entries()) {
       const used = this.used(key, slot, now);

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { ConcurrencyGate } from '../gates/concurrency';
 import type { Watcher } from '../gates/watch';
 import { show } from '../rules/hints';
@@ -10,10 +11,6 @@ import { LiveResource } from './live-resource';
 
 /** Resources are never forgotten while code may hold them, so this many means that names come from traffic. */
 const MANY_RESOURCES = 50_000;
-
-function same(a: unknown, b: unknown): boolean {
-  return JSON.stringify(a) === JSON.stringify(b);
-}
 
 /** The entries that a policy asks about. `true` is all of them. */
 function entriesOf(policy: Policy): (string | true)[] {
@@ -109,7 +106,7 @@ export class Registry {
       name
     ];
     const clashes = (Object.keys(given) as (keyof Policy)[]).filter(
-      (key) => known?.[key] !== undefined && !same(known[key], given[key]),
+      (key) => known?.[key] !== undefined && !isDeepStrictEqual(known[key], given[key]),
     );
     if (clashes.length > 0) {
       const message =
@@ -125,7 +122,7 @@ export class Registry {
     for (const name of names) {
       const resource = this.ensure(name);
       const policy = { ...this.defaults.get(name), ...this.rules.get(name) };
-      if (same(policy, resource.policy)) continue;
+      if (isDeepStrictEqual(policy, resource.policy)) continue;
       for (const gate of resource.live.bulkheads) bulkheads.set(gate, resource);
       this.adopt(resource, policy);
     }

@@ -92,11 +92,14 @@ const duration = v.pipe(
 
 const attribute = text("an attribute's name, such as 'ip' or 'param.id'");
 const resource = text("a resource's name");
-const value = v.union([v.string(), v.number()]);
-const matched = v.union(
-  [v.string(), v.number(), v.literal(true), v.array(value)],
-  expected('text, a number, a list of those, or true for any value'),
+const notAValue = expected('text, a number, a list of those, or true for any value');
+const finite = v.pipe(
+  v.number(),
+  v.minValue(-Number.MAX_VALUE, notAValue),
+  v.maxValue(Number.MAX_VALUE, notAValue),
 );
+const value = v.union([v.string(), finite]);
+const matched = v.union([v.string(), finite, v.literal(true), v.array(value)], notAValue);
 const match = onlyRecords(v.record(attribute, matched), "{ caller: 'billing' }");
 
 const scope = {
