@@ -42,8 +42,10 @@ export class Takeover<Res extends ServerResponse = ServerResponse> {
     const res: Res = new Proxy(original, {
       get: (_, name) => {
         if (typeof name !== 'string' || !METHODS.includes(name)) return Reflect.get(original, name);
+        // Read now, because whoever asks may be about to wrap it.
+        const method = members[name];
         return (...args: unknown[]) => {
-          const result = this.pass(() => members[name](...args));
+          const result = this.pass(() => method.apply(original, args));
           return result === original ? res : result;
         };
       },
