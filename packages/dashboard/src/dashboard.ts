@@ -1,6 +1,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Spillway } from 'spillway';
 import { registryOf } from 'spillway/internal/core';
+import type { Registry } from 'spillway/internal/core';
+import { Visit } from 'spillway/internal/http';
 import { checkOptions } from './options';
 import type { DashboardOptions } from './options';
 import { authorizeCheck, tokenCheck } from './serving/access';
@@ -65,7 +67,20 @@ export function dashboard<Req extends IncomingMessage = IncomingMessage>(
     if (!query.has('data')) return send(isAllowed ? 200 : 401, 'text/html; charset=utf-8', page.html);
     if (!isAllowed) return send(401, TEXT, 'Send the token as "Authorization: Bearer TOKEN".');
 
+    warnIfLimited(registry, req);
     const snapshot = reporter.snapshot(query.get('filter') ?? '', query.get('resource') ?? undefined);
     return send(200, 'application/json', JSON.stringify(snapshot));
   };
+}
+
+/** Says so while the page still answers, and not in the overload that would shut it out. */
+function warnIfLimited(registry: Registry, req: IncomingMessage): void {
+  const visit = Visit.find(req);
+  const route = visit && registry.routes().find((one) => !one.policy.exempt && visit.entered(one));
+  if (route === undefined) return;
+  registry.runtime.events.warn(
+    'SPILLWAY_DASHBOARD_LIMITED',
+    `The rules of '${route.name}' apply to the dashboard, so it may be refused just when it is needed. ` +
+      'Mount it before protect, or give its path a pattern with exempt: true.',
+  );
 }
