@@ -1,0 +1,74 @@
+import type { RunOptions, Spillway } from 'spillway';
+import { Entrance, Execution, LiveRules, registryOf } from 'spillway/internal/core';
+import type { LiveResource, Runnable } from 'spillway/internal/core';
+import { settingsOf } from './options';
+import type { IsolateOptions, Settings } from './options';
+import { Pool } from './pool';
+
+/** The options of `run`, without replicas. */
+export type TaskOptions<F = never> = Omit<RunOptions<F>, 'targets'>;
+
+/** Runs a task on a resource's own threads, under its policy. */
+export interface Isolated<Input, Output> {
+  <F = never>(input: Input, options?: TaskOptions<F>): Promise<Output | F>;
+  /** Stops the threads. Calls that run or wait reject, and so do later ones. */
+  close(): Promise<void>;
+}
+
+/**
+ * Gives a resource a pool of threads and a queue, so that its task harms neither the event loop nor another pool.
+ * A timeout or an abort stops the thread. Input and output are copied as by `structuredClone`.
+ * @throws if an option or the policy cannot be used.
+ */
+export function isolate<Input = unknown, Output = unknown>(
+  spillway: Spillway,
+  name: string,
+  options: IsolateOptions,
+): Isolated<Input, Output> {
+  const registry = registryOf(spillway, 'isolate()');
+  const settings = settingsOf(options);
+  const resource = behindPool(registry.claim(name, settings.policy), settings);
+  const pool = new Pool(registry.runtime, name, settings.path, settings.threads);
+  const forget = registry.runtime.onClose(() => pool.close());
+
+  async function call<F>(input: Input, task: TaskOptions<F> = {}): Promise<Output | F> {
+    pool.throwIfClosed();
+    const isFailure = (error: Error): boolean => !pool.closed && (task.isFailure?.(error) ?? true);
+    const execution = new Execution(resource, ({ signal }) => pool.run(input, signal), {
+      ...task,
+      isFailure,
+    });
+    return execution.attempt() as Promise<Output | F>;
+  }
+
+  function close(): Promise<void> {
+    forget();
+    return pool.close();
+  }
+
+  return Object.assign(call, { close });
+}
+
+/** Adds a slot for each thread. That rule stands beside the policy, so that `setRules` cannot take it away. */
+function behindPool(resource: LiveResource, { threads, queue, maxWait }: Settings): Runnable {
+  const { name, meter } = resource;
+  const { runtime } = resource.entrance;
+  const slots = new LiveRules(runtime, name, {
+    concurrency: { name: 'pool', limit: threads, queue, maxWait },
+  });
+  const planned = {
+    name,
+    meter,
+    get policy() {
+      return resource.policy;
+    },
+    gates: () => [...resource.gates(), ...slots.gates],
+  };
+  return {
+    entrance: new Entrance(runtime, [planned]),
+    meter,
+    get retrier() {
+      return resource.retrier;
+    },
+  };
+}

@@ -1,0 +1,62 @@
+import { existsSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { Duration, Policy } from 'spillway';
+import { checkOptionNames, notADuration, POLICY_KEYS, show, toMs } from 'spillway/internal/core';
+
+/** A pool, and the defaults of its resource. */
+export interface IsolateOptions extends Policy {
+  /** The JavaScript module whose default export does the task: a path or a `file:` URL. */
+  file: string | URL;
+  /** How many tasks run at once. Default: one less than the cores, from 1 to 4. */
+  threads?: number;
+  /** How many calls may wait for a thread. Default 100. */
+  queue?: number;
+  /** How long a call may wait for a thread. Default `'30s'`. */
+  maxWait?: Duration;
+}
+
+/** The options, checked and with their defaults. */
+export interface Settings {
+  readonly path: string;
+  readonly threads: number;
+  readonly queue: number;
+  readonly maxWait: Duration;
+  readonly policy: Policy;
+}
+
+/** Each thread is a V8 heap of its own, and all start at once. */
+const MOST_THREADS = 256;
+
+export function settingsOf(options: IsolateOptions): Settings {
+  checkOptionNames('isolate()', options, ['file', 'threads', 'queue', 'maxWait', ...POLICY_KEYS]);
+  const spareCores = Math.max(1, Math.min(4, availableParallelism() - 1));
+  const { file, threads = spareCores, queue = 100, maxWait = '30s', ...policy } = options;
+  if (!Number.isInteger(threads) || threads < 1 || threads > MOST_THREADS) {
+    throw new RangeError(
+      `isolate(): threads must be a whole number from 1 to ${MOST_THREADS}, but got ${show(threads)}`,
+    );
+  }
+  if (!Number.isInteger(queue) || queue < 0) {
+    throw new RangeError(`isolate(): queue must be a whole number, 0 or more, but got ${show(queue)}`);
+  }
+  if (Number.isNaN(toMs(maxWait))) throw new TypeError(`isolate(): maxWait: ${notADuration(maxWait)}`);
+  if (toMs(maxWait) === 0)
+    throw new RangeError('isolate(): maxWait must be longer than 0. To wait for nothing, set queue: 0');
+  return { path: pathOf(file), threads, queue, maxWait, policy };
+}
+
+function pathOf(file: string | URL): string {
+  if (typeof file !== 'string' && !(file instanceof URL)) {
+    throw new TypeError(
+      `isolate(): file must be the path or URL of the task's module, but got ${show(file)}`,
+    );
+  }
+  const text = String(file);
+  const path = text.startsWith('file:') ? fileURLToPath(text) : resolve(text);
+  if (existsSync(path)) return path;
+  throw new Error(
+    `isolate(): there is no file ${path}. Give its full path, as in new URL('./task.js', import.meta.url)`,
+  );
+}
