@@ -191,6 +191,8 @@ describe('errors', () => {
     ['rules.json', '{\npayments": {}}', 2, 'double quotes'],
     ['rules.json', '{"a": {}\n"b": {}}', 2, 'not valid JSON'],
     ['rules.json', '{"a": {}}\n}', 2, 'not valid JSON'],
+    ['rules.json', '```json\n{"a": {}}\n```', 1, "at '```json'"],
+    ['rules.yaml', 'a:\n  retry:\u00A01\n  timeout: 1s\n', 2, 'no-break space'],
     ['rules.yaml', 'a: {}\nb: *c\n', 2, "no anchor '&c'"],
     ['rules.yaml', 'a:\n  <<: 5\n', 2, '<< merges objects'],
     ['rules.yaml', 'a:\n  deny:\n    caller: !env NAME\n', 3, '!env'],
@@ -246,6 +248,8 @@ describe('limits', () => {
     ],
     ['an alias of itself', 'a: &a { rate: *a }', 'alias of itself'],
     ['a merge of itself', 'a: &a { <<: *a }', 'alias of itself'],
+    ['a dense list', `a: [${'1,'.repeat(4_000_000)}]`, '1500000 tokens'],
+    ['stray commas', `a: [${','.repeat(200_000)}]`, 'Unexpected , in flow sequence'],
     ['open brackets', '['.repeat(1_000_000), '64 levels'],
     ['nested lists', '- '.repeat(1_000_000), '64 levels'],
   ])('%s', async (_, text, message) => {
