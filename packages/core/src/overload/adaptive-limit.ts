@@ -4,9 +4,8 @@ import type { Hold } from '../gates/gate';
 import type { Priority } from '../rules/policy';
 import { LimitLaw } from './limit-law';
 
-/** Low calls stop short of the limit, and critical ones may go past it. */
+/** Low calls stop short of the limit. */
 const LOW_SHARE = 0.6;
-const CRITICAL_SHARE = 2;
 const SWEEP_MS = 50;
 /** A call this old, which later calls have overtaken, is not waiting in their queue. */
 const LONG_LIVED_MS = 5000;
@@ -71,7 +70,7 @@ export class AdaptiveLimit {
     const { current, limit } = this.law;
     // Calls that never end could hold every slot for good. One more call, now and then, can overtake them.
     if (now - this.enteredAt > this.longLivedMs && this.slots.size >= current) return this.slots.size + 1;
-    if (priority === 'critical') return CRITICAL_SHARE * limit;
+    if (priority === 'critical') return this.law.criticalLimit;
     return priority === 'low' ? Math.ceil(Math.min(current, LOW_SHARE * limit)) : current;
   }
 

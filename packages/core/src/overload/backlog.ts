@@ -4,6 +4,7 @@ const EMPTY_TURNS = 3;
 const FOREIGN_MS = 200;
 /** A turn that takes less than this for each refusal may be busy with the refusals themselves. */
 const REFUSAL_MS = 2;
+const FULL_TURN = 8;
 
 /**
  * Tells how long the event loop has been behind. Requests wait in the kernel where no stopwatch sees them,
@@ -14,12 +15,18 @@ export class Backlog {
   clearedAt = -Infinity;
   /** The time so far that the loop could have given to more calls. */
   spareMs = 0;
+  /** The calls that started since it cleared, less those that ended. */
+  unfinished = 0;
   /** The longest time between two observations since it cleared: a pause, rather than load. */
   private pauseMs = 0;
+  /** The sum of the squares of the other such times. */
+  private squares = 0;
   private seenAt = NaN;
   private idleMs = NaN;
   private turnStart = NaN;
   private turnCalls = 0;
+  private lastTurnCalls = 0;
+  private turnGrew = false;
   private emptyTurns = 0;
   /** Whether a call has started or ended in this turn, and the end of the last turn in which one did. */
   private worked = false;
@@ -32,10 +39,24 @@ export class Backlog {
     return this.seenAt - this.clearedAt - this.pauseMs;
   }
 
+  /** How long the piece of work lasted that a random moment of that time fell in. */
+  get pieceMs(): number {
+    return this.squares / this.behindMs || 0;
+  }
+
+  /** Whether turns hold many calls, and more each time. After a burst or a pause they hold fewer. */
+  get swelling(): boolean {
+    return this.lastTurnCalls >= FULL_TURN && (this.turnGrew || this.turnCalls > this.lastTurnCalls);
+  }
+
   /** `idleMs` is all the time that the loop has spent waiting for events. */
   observe(now: number, idleMs: number): void {
-    if (idleMs === this.idleMs) this.pauseMs = Math.max(this.pauseMs, now - this.seenAt);
-    else {
+    if (idleMs === this.idleMs) {
+      const gap = now - this.seenAt;
+      // With many calls under way, the time between two observations holds pieces of several.
+      this.squares += Math.min(this.pauseMs, gap) ** 2 / Math.max(1, this.unfinished / 4);
+      this.pauseMs = Math.max(this.pauseMs, gap);
+    } else {
       this.clear(now, idleMs - this.idleMs || 0);
       this.idleMs = idleMs;
       this.foreignMs = 0;
@@ -48,7 +69,9 @@ export class Backlog {
     this.turnCalls++;
   }
 
-  noteWork(): void {
+  /** A call has started (1) or ended (-1). */
+  noteWork(change: 1 | -1): void {
+    this.unfinished += change;
     this.worked = true;
   }
 
@@ -65,6 +88,8 @@ export class Backlog {
     else if (length > this.foreignMs / 2 && length < this.foreignMs * 3)
       this.clear(now, Math.min(length, this.foreignMs));
     this.turnStart = now;
+    this.turnGrew = this.turnCalls > this.lastTurnCalls;
+    this.lastTurnCalls = this.turnCalls;
     this.turnCalls = 0;
     this.worked = false;
   }
@@ -72,12 +97,12 @@ export class Backlog {
   /** Turns go unwatched from now on, so the next one to end has no known start. */
   skipTurns(): void {
     this.turnStart = NaN;
-    this.emptyTurns = 0;
+    this.emptyTurns = this.turnCalls = this.lastTurnCalls = 0;
   }
 
   private clear(now: number, spareMs: number): void {
     this.clearedAt = now;
-    this.pauseMs = 0;
+    this.pauseMs = this.squares = this.unfinished = 0;
     this.spareMs += spareMs;
   }
 }

@@ -51,12 +51,13 @@ export class LoopGuard {
   }
 
   admit(now: number): void {
-    this.backlog.noteWork();
+    this.backlog.noteWork(1);
     this.law.admit(now);
   }
 
   noteEnd(): void {
-    this.backlog.noteWork();
+    this.backlog.noteWork(-1);
+    if (this.watching) this.observe(this.clock.now());
   }
 
   private observe(now: number): void {

@@ -1,25 +1,28 @@
 import type { Priority } from '../rules/policy';
-
-/** What the law reads of the event loop. */
-export interface LoopState {
-  readonly clearedAt: number;
-  readonly behindMs: number;
-  readonly spareMs: number;
-}
+import type { Backlog } from './backlog';
 
 /** A healthy loop works off a burst, a cold start or the calls held up by a pause in less than this. */
-const PATIENCE_MS = 450;
-/** A few heavy calls that chance put together are no overload, unless they last this long. */
-const FEW_CALLS = 30;
-const FEW_CALLS_MS = 2000;
+const PATIENCE_MS = 700;
+/** There is less doubt when the turns of the loop swell. */
+const SWELLING_PATIENCE_MS = 350;
+/** And hardly any when they swell while this many calls pile up unfinished. */
+const PILE = 100;
+/** A few heavy calls that chance put together are no overload, unless they last very long. */
+const FEW_PIECES = 25;
+const MOST_PATIENCE_MS = 2500;
 /** The span over which the cost of a call and the demand are measured. */
 const WINDOW_MS = 500;
 /** Shedding ends once all the calls offered would fit in this share of the loop's time. */
 const CALM_DEMAND = 0.85;
+/** Calls are booked a little under their cost: a loop that falls behind catches up, but idle time is lost. */
+const PACE = 0.95;
+/** Critical calls pass while it catches up. If that takes long, they are booked over their cost. */
+const CATCH_UP_MS = 400;
+const CATCH_UP_PACE = 1.3;
 /** The work that may be admitted ahead of time. Less would leave the loop idle between random arrivals. */
 const LEAD_MS = 40;
 const LEAD_CALLS = 4;
-const CRITICAL_LEAD_MS = 150;
+const CRITICAL_LEAD_MS = 120;
 /** While shedding, a loop that is this far behind takes nothing more until it has caught up. */
 const BEHIND_MS = 150;
 const CRITICAL_BEHIND_MS = 1500;
@@ -42,7 +45,7 @@ export class LoopLaw {
   private admitted = 0;
   private refused = 0;
 
-  constructor(private readonly loop: LoopState) {}
+  constructor(private readonly loop: Backlog) {}
 
   /** Follows each observation of the loop. */
   update(now: number): void {
@@ -51,7 +54,7 @@ export class LoopLaw {
       // Only when the loop has caught up has all the window's work been paid for.
       if (clearedAt - this.windowStart >= WINDOW_MS) this.closeWindow(now);
     } else if (clearedAt > this.windowStart) this.openWindow(now);
-    else if (behindMs > (this.admitted < FEW_CALLS ? FEW_CALLS_MS : PATIENCE_MS)) {
+    else if (behindMs > this.patienceMs()) {
       this.shedding = true;
       this.costMs = behindMs / Math.max(1, this.admitted);
       this.bookedUntil = now;
@@ -68,7 +71,16 @@ export class LoopLaw {
 
   admit(now: number): void {
     this.admitted++;
-    if (this.shedding) this.bookedUntil = Math.max(this.bookedUntil, now) + this.costMs;
+    if (!this.shedding) return;
+    const pace = this.loop.behindMs < CATCH_UP_MS ? PACE : CATCH_UP_PACE;
+    this.bookedUntil = Math.max(this.bookedUntil, now) + pace * this.costMs;
+  }
+
+  private patienceMs(): number {
+    const { swelling, unfinished, pieceMs } = this.loop;
+    if (swelling && unfinished >= PILE) return BEHIND_MS;
+    const heavyMs = Math.min(MOST_PATIENCE_MS, FEW_PIECES * pieceMs);
+    return Math.max(swelling ? SWELLING_PATIENCE_MS : PATIENCE_MS, heavyMs);
   }
 
   private hasRoom(now: number, priority: Priority): boolean {

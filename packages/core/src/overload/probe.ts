@@ -1,5 +1,7 @@
 /** Fewer calls than this give too rough a mean. */
 const LEAST_CALLS = 30;
+/** A small dependency takes too long over that many, so this many will do after as many baselines. */
+const FEW_CALLS = 8;
 /** Critical calls may pass the limit. With this much more in flight, the queue may not have emptied. */
 const OVERRUN = 1.25;
 
@@ -21,7 +23,7 @@ export class Probe {
     private readonly deadline: number,
   ) {}
 
-  /** Takes a call's end, with the calls in flight until then. Returns the new baseline once it is known. */
+  /** Takes a call's end, with the calls in flight until then. Returns the latency once it is known. */
   record(now: number, inFlight: number): number | undefined {
     if (Number.isNaN(this.start)) {
       if (inFlight <= this.limit + 1 || now > this.deadline) this.start = this.last = now;
@@ -30,11 +32,11 @@ export class Probe {
     this.callMs += inFlight * (now - this.last);
     this.last = now;
     const elapsed = now - this.start;
-    if (++this.calls < Math.max(LEAST_CALLS, 2 * this.limit) || elapsed < this.baselineMs) return undefined;
+    const needed = elapsed < FEW_CALLS * this.baselineMs ? LEAST_CALLS : FEW_CALLS;
+    if (++this.calls < Math.max(needed, 2 * this.limit) || elapsed < this.baselineMs) return undefined;
 
     const measured = this.callMs / this.calls;
     const emptied = this.callMs <= (OVERRUN * this.limit + 1) * elapsed;
-    // One lucky probe must not starve the dependency, and a queue must never become the baseline.
-    return Math.max(this.baselineMs / 2, emptied ? measured : Math.min(measured, this.baselineMs));
+    return emptied ? measured : Math.min(measured, this.baselineMs);
   }
 }

@@ -1,12 +1,17 @@
 /** Slow calls are judged in batches of at least this many, over at least this long. */
-const BATCH_CALLS = 8;
+const BATCH_CALLS = 6;
 const BATCH_MS = 40;
 /** Calls that came through one queue took about as long: the fastest took this share of their mean. */
 const ALIKE = 0.6;
-/** A step is a rise of the batch's fastest call by this factor, and a fall by the other one starts afresh. */
-const STEP = 1.2;
+/** A step is a fastest call this far above the mean at the last step. A fall by the other factor starts afresh. */
+const STEP = 1.1;
 const FALL = 0.85;
 const STEPS = 2;
+/** One step will do if batches fill at once and this many more calls are in flight. */
+const FLOOD_CALLS = 32;
+/** More are needed while other calls are as quick as ever. */
+const MIXED_STEPS = 3;
+const NO_STEP = { fastestMs: Infinity, meanMs: Infinity };
 
 /**
  * Tells a growing queue from calls that are merely slow. In a queue each call waits longer than those before it,
@@ -19,13 +24,19 @@ export class QueueDetector {
   private sumMs = 0;
   private fastestMs = Infinity;
   private steps = 0;
-  /** The fastest call at the last step, and the calls in flight before the first. */
-  private stepMs = Infinity;
+  private mixed = false;
+  /** The batch at the last step, and the calls in flight before the first. */
+  private step = NO_STEP;
   private inFlightBefore = 0;
 
   /** Whether latency has begun to climb. */
   get suspects(): boolean {
     return this.steps > 0;
+  }
+
+  /** A call took its usual time. */
+  noteUsual(): void {
+    this.mixed = true;
   }
 
   /** Takes a call that was slower than usual. Returns the latency of a queue that it has found, or else 0. */
@@ -36,23 +47,27 @@ export class QueueDetector {
     if (this.calls < BATCH_CALLS || now - this.start < BATCH_MS) return 0;
 
     const { fastestMs } = this;
-    const alike = fastestMs >= (ALIKE * this.sumMs) / this.calls;
+    const meanMs = this.sumMs / this.calls;
     this.calls = this.sumMs = 0;
     this.fastestMs = Infinity;
-    if (!alike) this.reset();
-    else if (fastestMs < FALL * this.stepMs) {
+    if (fastestMs < ALIKE * meanMs) this.reset();
+    else if (fastestMs < FALL * this.step.fastestMs) {
       this.steps = 0;
-      this.stepMs = fastestMs;
+      this.mixed = false;
+      this.step = { fastestMs, meanMs };
       this.inFlightBefore = inFlight;
-    } else if (fastestMs >= STEP * this.stepMs) {
+    } else if (fastestMs >= STEP * this.step.meanMs) {
       this.steps++;
-      this.stepMs = fastestMs;
+      this.step = { fastestMs, meanMs };
     }
-    return this.steps >= STEPS && inFlight >= this.inFlightBefore ? fastestMs : 0;
+    const growth = inFlight - this.inFlightBefore;
+    const flooded = growth >= FLOOD_CALLS && now - this.start < 2 * BATCH_MS;
+    return growth >= 0 && this.steps >= (this.mixed ? MIXED_STEPS : flooded ? 1 : STEPS) ? fastestMs : 0;
   }
 
   reset(): void {
     this.calls = this.sumMs = this.steps = 0;
-    this.fastestMs = this.stepMs = Infinity;
+    this.fastestMs = Infinity;
+    this.step = NO_STEP;
   }
 }
