@@ -32,14 +32,14 @@ function expectNear(actual: number[], wanted: number[], tolerance: number) {
 const CURVE = [35, 35, 38, 40, 43, 47, 52, 57, 68, 85, 100, 100];
 
 describe.each(ALGORITHMS)('%s', (algorithm) => {
-  // A token bucket starts full, which would add its burst to the first second.
-  const small = (burst: number) => (algorithm === 'token-bucket' ? { burst } : {});
+  // A token bucket starts full, so its first second has its burst as well as its rate.
+  const start = algorithm === 'token-bucket' ? 2 : 1;
 
   it('follows the curve at 100 a second, and is cold again after idling as long', async () => {
-    const parts = guard({ rate: { limit: 100, warmUp: '10s', algorithm, ...small(6) } });
-    expectNear(await saturate(parts, 100, 12), CURVE, 0.1);
+    const parts = guard({ rate: { limit: 100, warmUp: '10s', algorithm } });
+    expectNear(await saturate(parts, 100, 12), CURVE.with(0, 35 * start), 0.07);
     await parts.clock.advance(10_000);
-    expectNear(await saturate(parts, 100, 2), [35, 35], 0.1);
+    expectNear(await saturate(parts, 100, 2), [35 * start, 35], 0.07);
   });
 
   it('admits from the start at 2 a second, and reaches 2', async () => {
@@ -49,13 +49,9 @@ describe.each(ALGORITHMS)('%s', (algorithm) => {
   });
 
   it('goes from a third to all of 9,000 a second', async () => {
-    const admitted = await saturate(
-      guard({ rate: { limit: 9000, warmUp: '2s', algorithm, ...small(200) } }),
-      9000,
-      4,
-    );
-    expect(admitted[0]).toBeGreaterThanOrEqual(3000);
-    expect(admitted[0]).toBeLessThan(4000);
+    const admitted = await saturate(guard({ rate: { limit: 9000, warmUp: '2s', algorithm } }), 9000, 4);
+    expect(admitted[0]).toBeGreaterThanOrEqual(3000 * start);
+    expect(admitted[0]).toBeLessThan(4000 * start);
     expectNear([admitted[3]], [9000], 0.02);
   });
 });

@@ -26,6 +26,8 @@ export class RateGate extends RuleGate<RateRule> {
   /** Set if the rule is shared. */
   store: Store | undefined = undefined;
   sharedRule!: SharedRule;
+  /** When its algorithm, or a bucket's pace, last changed. */
+  private pacedSince = this.runtime.clock.now();
   private watches = false;
   private usage: Usage;
   private warmth: Warmth | undefined = undefined;
@@ -46,7 +48,10 @@ export class RateGate extends RuleGate<RateRule> {
     const { rule } = placed;
     if (rule !== this.rule) {
       const terms = new RateTerms(rule, this.reader);
-      if (!terms.readsUsageAs(this.terms)) this.usage.convert(terms, this.runtime.clock.now());
+      if (!terms.readsUsageAs(this.terms)) {
+        this.pacedSince = this.runtime.clock.now();
+        this.usage.convert(terms, this.pacedSince);
+      }
       this.usage.terms = this.terms = terms;
     }
     super.configure(placed);
@@ -125,10 +130,11 @@ export class RateGate extends RuleGate<RateRule> {
     const { usage } = this;
     const slot = usage.keys.find(key);
     if (slot === NO_SLOT || terms.limiter !== this.terms.limiter) return;
-    const before = usage.ledger.total(slot);
+    const now = terms.countsFailures && terms.banMs > 0 ? this.runtime.clock.now() : undefined;
+    const before = now === undefined ? 0 : usage.used(key, slot, now);
     terms.limiter.giveBack(usage.ledger, slot, allowance, cost, localMark);
     // A charge that had already left the window played no part in the ban.
-    if (terms.countsFailures && usage.ledger.total(slot) < before) usage.liftBan(slot);
+    if (now !== undefined && usage.used(key, slot, now) < before) usage.liftBan(slot);
   }
 
   /** Brings the local share up to what the store knows, so that an outage does not start from zero. */
@@ -184,13 +190,29 @@ export class RateGate extends RuleGate<RateRule> {
 
   /** What applies of an allowance: this instance's share, or as much as is warm. */
   private partOf(whole: Allowance, cost: number, now: number): Allowance {
+    if (this.warmth !== undefined) return this.warmPartOf(whole, this.warmth, cost, now);
+    const instances = this.store?.instances ?? 1;
+    return instances === 1 ? whole : scaled(whole, 1 / instances, cost);
+  }
+
+  private warmPartOf(whole: Allowance, warmth: Warmth, cost: number, now: number): Allowance {
+    const { terms, slot } = this;
     // A call that can never fit is no load, or one huge cost would keep the resource warm for days.
-    if (cost > whole.capacity && this.terms.algorithm !== 'leaky-bucket' && this.warmth !== undefined)
-      return whole;
-    const share =
-      this.warmth?.onCall(now, cost, whole.limit, whole.windowMs, this.terms.warmUpMs) ??
-      1 / (this.store?.instances ?? 1);
-    return share === 1 ? whole : scaled(whole, share, cost);
+    if (cost > whole.capacity && terms.algorithm !== 'leaky-bucket') return whole;
+    const before = warmth.share;
+    warmth.onCall(now, cost, whole.limit, whole.windowMs, terms.warmUpMs);
+    const part = warmth.share === 1 ? whole : scaled(whole, warmth.share, cost);
+    if (warmth.share > before && terms.algorithm === 'token-bucket' && slot !== NO_SLOT) {
+      // The bucket's new room comes empty, or each step would hand out a burst on top of the rate.
+      terms.limiter.take(
+        this.usage.ledger,
+        slot,
+        part,
+        part.capacity - scaled(whole, before, cost).capacity,
+        now,
+      );
+    }
+    return part;
   }
 
   private judgeExcess(ticket: Ticket, waitMs: number): Verdict {
@@ -243,6 +265,7 @@ export class RateGate extends RuleGate<RateRule> {
   private claim(ticket: Ticket): SharedCharge {
     const { terms, key } = this;
     const charge = new SharedCharge(this, terms, key, terms.allowanceOf(key), ticket.cost);
+    charge.ageMs = ticket.now - this.pacedSince;
     ticket.hold(charge);
     (ticket.claims ??= []).push(charge);
     return charge;

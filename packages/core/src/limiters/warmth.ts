@@ -17,9 +17,11 @@ export class Warmth {
   private updatedAt = -Infinity;
   /** The calls so far would keep a cold resource busy until this time. */
   busyUntil = -Infinity;
+  /** The share of the limit that applies to the latest call. */
+  share = COLD;
 
-  /** Counts a call as load, and returns the share of the limit that applies to it. */
-  onCall(now: number, cost: number, limit: number, windowMs: number, warmUpMs: number): number {
+  /** Counts a call as load. */
+  onCall(now: number, cost: number, limit: number, windowMs: number, warmUpMs: number): void {
     const from = this.updatedAt;
     const busy = Math.min(now, this.busyUntil) - from;
     const idle = Math.max(0, now - this.busyUntil);
@@ -29,7 +31,7 @@ export class Warmth {
 
     const coldMs = (cost * windowMs * COLD_FACTOR) / limit;
     this.busyUntil = Math.min(Math.max(now, this.busyUntil) + coldMs, now + Math.max(windowMs, coldMs));
-    return shareAt(this.progress, Math.max(MIN_STEPS, Math.round(warmUpMs / windowMs)));
+    this.share = shareAt(this.progress, Math.max(MIN_STEPS, Math.round(warmUpMs / windowMs)));
   }
 }
 
