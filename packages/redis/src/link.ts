@@ -1,4 +1,3 @@
-import { show } from 'spillway/internal/core';
 import type { Script } from './lua/script';
 
 /** The events that every client has. */
@@ -17,11 +16,18 @@ interface IoRedis extends Emitter {
   refreshSlotsCache?(): void;
 }
 
+interface Master {
+  readonly address: string;
+  readonly client?: { readonly isReady: boolean };
+}
+
 /** What is used of a client or cluster of node-redis. */
 interface NodeRedis extends Emitter {
   readonly isOpen: boolean;
   readonly isReady?: boolean;
-  readonly slots?: readonly { readonly master: { readonly address: string } }[];
+  readonly slots?: readonly { readonly master: Master }[];
+  readonly masters?: readonly Master[];
+  readonly _slots?: { rediscover?(startWith: never): Promise<void> };
   withTypeMapping(mapping: never): unknown;
 }
 
@@ -46,7 +52,7 @@ export interface Link {
   /** The address of the master that holds a slot. */
   masterOf(slot: number): string | undefined;
   /** Has the client ask who holds the slots, since a master that hangs never redirects it. */
-  rediscover(): void;
+  rediscover(failedSlots: readonly number[]): void;
 }
 
 /** The type of a bulk string in the Redis protocol. */
@@ -90,7 +96,12 @@ function linkNodeRedis(client: NodeRedis): Link {
         ? binary.eval(source, { keys, arguments: args })
         : binary.evalSha(sha, { keys, arguments: args }),
     masterOf: (slot) => client.slots?.[slot]?.master.address,
-    rediscover: ignore,
+    rediscover(failedSlots): void {
+      // It has no public way to do this, and waits for ever on the node it asks, so that must be a sound one.
+      const failed = new Set(failedSlots.map((slot) => client.slots?.[slot]?.master));
+      const sound = client.masters?.find((master) => master.client?.isReady && !failed.has(master));
+      if (sound !== undefined) client._slots?.rediscover?.(sound.client as never).catch(ignore);
+    },
   };
 }
 
@@ -101,7 +112,7 @@ export function linkTo(client: RedisClient): Link {
   if (typeof (client as NodeRedis | undefined)?.withTypeMapping === 'function')
     return linkNodeRedis(client as NodeRedis);
   // A URL or an object of options may hold a password, so only its type is shown.
-  const got = client instanceof Promise ? 'a promise. Await it first' : show(client ? typeof client : client);
+  const got = client instanceof Promise ? 'a promise. Await it first' : `a value of type ${typeof client}`;
   throw new TypeError(
     `new RedisStore() takes a client of ioredis, iovalkey or node-redis 5 or later, but got ${got}`,
   );

@@ -1,5 +1,6 @@
 import { performance } from 'node:perf_hooks';
 import type { Claim } from 'spillway/internal/core';
+import { haveSameTerms } from './wire';
 
 /** The longest that an answer is reused, and so the longest that another instance's reset or refund goes unseen. */
 const HOLD_MS = 100;
@@ -14,11 +15,6 @@ interface Entry {
   readonly claim: Claim;
   readonly heardAt: number;
   readonly refusals: number;
-}
-
-function isSameQuestion(a: Claim, b: Claim): boolean {
-  // An edit of a rule gives it new allowances.
-  return a.allowance === b.allowance && a.cost === b.cost && a.maxWaitMs === b.maxWaitMs;
 }
 
 /** For how long an answer stays true. The last millisecond is left out, as it may have passed on the way. */
@@ -41,7 +37,7 @@ export class RefusalCache {
     const known: Entry[] = [];
     for (const [index, claim] of claims.entries()) {
       const entry = this.entries.get(names[index]);
-      if (entry === undefined || !isSameQuestion(entry.claim, claim)) return false;
+      if (entry === undefined || !haveSameTerms(entry.claim, claim)) return false;
       known.push(entry);
     }
     const now = performance.now();

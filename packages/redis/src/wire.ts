@@ -26,18 +26,31 @@ export interface Job {
   readonly done: (answered: boolean) => void;
 }
 
+/** In place of a job's number of claims: it has one, with the terms of the job before, which are not sent again. */
+export const AS_BEFORE = 0;
+
 const JOB_BYTES = 3;
-const CLAIM_BYTES = 50;
+const CLAIM_BYTES = 58;
 const ANSWER_BYTES = 41;
+
+/** Whether two claims would get the same answer for the same key. An edit of a rule gives it new allowances. */
+export function haveSameTerms(a: Claim, b: Claim): boolean {
+  return a.allowance === b.allowance && a.cost === b.cost && a.maxWaitMs === b.maxWaitMs;
+}
 
 /** The request for a batch, with room at its start for the deadline. */
 export function writeRequest(jobs: readonly Job[], claimCount: number): Buffer {
   const request = Buffer.allocUnsafe(TIME_BYTES + jobs.length * JOB_BYTES + claimCount * CLAIM_BYTES);
   let at = TIME_BYTES;
+  let before: Claim | undefined;
   for (const { task, claims } of jobs) {
     const givesBack = task === Task.giveBack;
+    const only = claims.length === 1 && !givesBack ? claims[0] : undefined;
+    const repeats = only !== undefined && before !== undefined && haveSameTerms(only, before);
+    before = only;
     request[at] = task;
-    at = request.writeUInt16LE(claims.length, at + 1);
+    at = request.writeUInt16LE(repeats ? AS_BEFORE : claims.length, at + 1);
+    if (repeats) continue;
     for (const claim of claims) {
       request[at++] = ALGORITHMS[claim.algorithm];
       request[at++] = (givesBack ? claim.countsFailures : claim.dryRun) ? 1 : 0;
@@ -47,9 +60,10 @@ export function writeRequest(jobs: readonly Job[], claimCount: number): Buffer {
       at = request.writeDoubleLE(claim.cost, at);
       at = request.writeDoubleLE(givesBack ? claim.mark : claim.maxWaitMs, at);
       at = request.writeDoubleLE(claim.banMs, at);
+      at = request.writeDoubleLE(claim.ageMs, at);
     }
   }
-  return request;
+  return request.subarray(0, at);
 }
 
 /** Fills in the answers of a batch's claims. */

@@ -51,6 +51,7 @@ export class SharedCharge extends Charge implements Claim {
   readonly dryRun: boolean = this.gate.rule.dryRun ?? false;
   readonly countsFailures: boolean = this.terms.countsFailures;
   maxWaitMs = 0;
+  ageMs = 0;
   answer: Claim['answer'] = 'open';
   waitMs = 0;
   bannedMs = 0;

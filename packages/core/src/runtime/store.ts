@@ -19,11 +19,13 @@ export interface Claim {
   readonly cost: number;
   /** How long this call may wait for a turn. */
   readonly maxWaitMs: number;
+  /** How long the allowance has been in force here. Before that, a bucket drained at its old pace. */
+  readonly ageMs: number;
   /** 0 for no ban. */
   readonly banMs: number;
   /** It neither refuses nor delays the call. It is spent if the call goes now and it is not over itself. */
   readonly dryRun: boolean;
-  /** Whether giving it back also lifts its key's ban. */
+  /** Whether giving it back also lifts its key's ban, if it still counted. */
   readonly countsFailures: boolean;
 
   /**

@@ -1,106 +1,132 @@
 import { SLACK } from 'spillway/internal/core';
 import { ALGORITHMS } from '../wire';
 
-const SLIDING = ALGORITHMS['sliding-window'];
-const FIXED = ALGORITHMS['fixed-window'];
-const TOKEN = ALGORITHMS['token-bucket'];
+// The twin of the core's limiters, and a test holds the two to the same answers. These are pieces to be set
+// in place, because Redis builds a script's functions and tables anew for each run, which costs more than
+// the arithmetic. They work on the counter in hand (see counter.ts) and on the terms of the claim in hand:
+// `algorithm`, `limit`, `window`, `capacity`, `cost` and `age`.
 
-/**
- * The twin of the core's limiters, and a test holds the two to the same answers. Redis builds every function
- * and table anew for each run, so the algorithms are branches and not objects.
- *
- * A counter has the latest `amount` with its time `at`, and for the sliding window the earlier `runs`, packed
- * as pairs of time and amount, with their sum in `earlier`. The terms are those of the claim in hand.
- */
-export const LIMITERS = `
-local algorithm, limit, window, capacity, cost
+const SLIDING = `algorithm == ${ALGORITHMS['sliding-window']}`;
+const FIXED = `algorithm == ${ALGORITHMS['fixed-window']}`;
+const TOKEN = `algorithm == ${ALGORITHMS['token-bucket']}`;
+const LEAKY = `algorithm == ${ALGORITHMS['leaky-bucket']}`;
 
-local function inUse(counter)
-  if algorithm == ${SLIDING} then
-    if counter.at + window <= now then
-      counter.amount, counter.earlier, counter.runs = 0, 0, ''
-    elseif counter.runs ~= '' then
-      local runs, first = counter.runs, 1
-      while first < #runs do
-        local at, amount, following = unpack('<dd', runs, first)
-        if at + window > now then break end
-        counter.earlier, first = following < #runs and counter.earlier - amount or 0, following
-      end
-      if first > 1 then counter.runs = runs:sub(first) end
+function endOfWindow(time: string): string {
+  return `(math.floor(${time} / window) + 1) * window`;
+}
+
+function drainTime(amount: string): string {
+  return `(${amount} <= ${SLACK} and 0 or (${amount}) * window / limit)`;
+}
+
+/** Sets `result` to the milliseconds until `excess` of a sliding window has expired. */
+function timeToExpire(result: string, excess: string): string {
+  return `
+local left, freedBy = ${excess}, at
+for position = 1, #runs, 16 do
+  local runAt, runAmount = unpack('<dd', runs, position)
+  left = left - runAmount
+  if left <= 0 then freedBy = runAt break end
+end
+${result} = freedBy + window - now`;
+}
+
+/** Sets `used` to the cost in use now. */
+export const MEASURE = `
+if ${SLIDING} then
+  if at + window <= now then
+    amount, earlier, runs = 0, 0, ''
+  else
+    local kept = 1
+    while kept < #runs do
+      local runAt, runAmount, following = unpack('<dd', runs, kept)
+      if runAt + window > now then break end
+      earlier, kept = following < #runs and earlier - runAmount or 0, following
     end
-    return counter.amount + counter.earlier
-  elseif algorithm == ${FIXED} then
-    return now < (math.floor(counter.at / window) + 1) * window and counter.amount or 0
+    if kept > 1 then runs = runs:sub(kept) end
   end
-  return math.max(0, counter.amount - (now - counter.at) * limit / window)
-end
-
--- Milliseconds until this much of what is in use has come back.
-local function timeToFree(counter, excess)
-  if algorithm == ${SLIDING} then
-    for position = 1, #counter.runs, 16 do
-      local at, amount = unpack('<dd', counter.runs, position)
-      excess = excess - amount
-      if excess <= 0 then return at + window - now end
-    end
-    return counter.at + window - now
-  elseif algorithm == ${FIXED} then
-    return (math.floor(now / window) + 1) * window - now
+  used = amount + earlier
+elseif ${FIXED} then
+  used = now < ${endOfWindow('at')} and amount or 0
+else
+  if earlier ~= limit / window then
+    -- The pace was edited, and the old one applies up to then.
+    local edited = math.max(at, now - age)
+    at, amount, earlier = edited, math.max(0, amount - (edited - at) * earlier), limit / window
   end
-  return excess <= ${SLACK} and 0 or excess * window / limit
-end
+  used = math.max(0, amount - (now - at) * limit / window)
+end`;
 
-local function waitFor(counter, used)
-  if algorithm > ${TOKEN} then return timeToFree(counter, used) end
-  if used + cost <= capacity then return 0 end
-  if cost > capacity + ${SLACK} then return math.huge end
-  local excess = used + cost - capacity
-  if excess <= ${SLACK} then return 0 end
-  return timeToFree(counter, algorithm == ${TOKEN} and excess or excess - ${SLACK})
-end
+/** Sets `wait` to the milliseconds until the cost fits. */
+export const WAIT = `
+local excess = used + cost - capacity
+if ${LEAKY} then wait = ${drainTime('used')}
+elseif excess <= ${SLACK} then wait = 0
+elseif cost > capacity + ${SLACK} then wait = math.huge
+elseif ${TOKEN} then wait = ${drainTime('excess')}
+elseif ${FIXED} then wait = ${endOfWindow('now')} - now
+else ${timeToExpire('wait', `excess - ${SLACK}`)}
+end`;
 
--- Returns the cost now in use, the time until quota comes back, and the mark for giving it back.
-local function take(counter, used)
-  if algorithm ~= ${SLIDING} then
-    counter.at, counter.amount = now, used + cost
-    local reset = timeToFree(counter, used + cost)
-    return used + cost, reset, algorithm == ${FIXED} and now or now + reset
-  end
+/** Spends the cost. Sets `used`, `reset` to the time until quota comes back, and `mark` for giving it back. */
+export const TAKE = `
+if ${SLIDING} then
   local runsPerMs = 100 / window
-  local was, is = counter.at * runsPerMs, now * runsPerMs
-  if counter.amount > 0 and was < is - is % 1 then
-    counter.runs = counter.runs .. pack('<dd', counter.at, counter.amount)
-    counter.earlier, counter.amount = counter.earlier + counter.amount, 0
+  local run = now * runsPerMs
+  if amount > 0 and at * runsPerMs < run - run % 1 then
+    runs, earlier, amount = runs .. pack('<dd', at, amount), earlier + amount, 0
   end
-  counter.at, counter.amount = now, counter.amount + cost
-  used = counter.amount + counter.earlier
-  return used, used == 0 and 0 or timeToFree(counter, ${SLACK}), now
-end
-`;
+  at, amount, mark = now, amount + cost, now
+  used = amount + earlier
+  if used > 0 then ${timeToExpire('reset', String(SLACK))} end
+else
+  used = used + cost
+  at, amount = now, used
+  if ${FIXED} then
+    reset, mark = ${endOfWindow('now')} - now, now
+  else
+    reset = ${drainTime('used')}
+    mark = now + reset
+  end
+end`;
 
-/** As `LIMITERS`, for undoing a `take`. Few runs need it, so it is set where it is used. */
+/** Undoes the `TAKE` that left `mark`. */
 export const GIVE_BACK = `
-local function giveBack(counter, mark)
-  local inLatest = true
-  if algorithm == ${SLIDING} then
-    local runsPerMs, runs = 100 / window, counter.runs
-    local run = math.floor(mark * runsPerMs)
-    inLatest = math.floor(counter.at * runsPerMs) == run
-    for position = 1, inLatest and 0 or #runs, 16 do
-      local at, amount, following = unpack('<dd', runs, position)
-      if math.floor(at * runsPerMs) == run then
-        local returned = math.min(cost, amount)
-        counter.runs = runs:sub(1, position - 1) .. pack('<dd', at, amount - returned) .. runs:sub(following)
-        counter.earlier = counter.earlier - returned
-        break
-      end
+local inLatest = true
+if ${SLIDING} then
+  local runsPerMs = 100 / window
+  local run = math.floor(mark * runsPerMs)
+  inLatest = math.floor(at * runsPerMs) == run
+  for position = 1, inLatest and 0 or #runs, 16 do
+    local runAt, runAmount, following = unpack('<dd', runs, position)
+    if math.floor(runAt * runsPerMs) == run then
+      local returned = math.min(cost, runAmount)
+      runs = runs:sub(1, position - 1) .. pack('<dd', runAt, runAmount - returned) .. runs:sub(following)
+      earlier = earlier - returned
+      break
     end
-  elseif algorithm == ${FIXED} then
-    inLatest = counter.at < (math.floor(mark / window) + 1) * window
-  elseif algorithm > ${TOKEN} then
-    local bookedSince = counter.at + timeToFree(counter, counter.amount) - mark
-    inLatest = math.abs(bookedSince) < timeToFree(counter, cost) / 2
   end
-  if inLatest then counter.amount = math.max(0, counter.amount - cost) end
+elseif ${FIXED} then
+  inLatest = at < ${endOfWindow('mark')}
+elseif ${LEAKY} then
+  inLatest = math.abs(at + ${drainTime('amount')} - mark) < ${drainTime('cost')} / 2
 end
-`;
+if inLatest then amount = math.max(0, amount - cost) end`;
+
+/** Sets `life` to the milliseconds until nothing is in use. */
+export const LIFE = `
+if used == 0 then life = 0
+elseif ${SLIDING} then life = at - now + window
+elseif ${FIXED} then life = ${endOfWindow('now')} - now
+else life = ${drainTime('used')}
+end`;
+
+/** A piece that reads a bucket at the pace it has, since a claim that comes back may be older than an edit. */
+export function atOwnPace(piece: string): string {
+  return `
+do
+  local limit, window = limit, window
+  if (${TOKEN} or ${LEAKY}) and earlier > 0 then limit, window = earlier, 1 end
+  ${piece}
+end`;
+}

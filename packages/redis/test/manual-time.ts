@@ -1,0 +1,65 @@
+import { performance } from 'node:perf_hooks';
+import type { Redis } from 'ioredis';
+import { ManualClock, Spillway } from 'spillway';
+import type { Rules } from 'spillway';
+import { RedisStore } from 'spillway/redis';
+import { afterTest, newPrefix } from './support';
+
+/** Put before a script, this gives it the test's time, by which its keys then expire too. */
+const AT_TEST_TIME = `
+local real, clock = redis.call, tonumber(ARGV[#ARGV])
+local redis = { call = function(command, key, ...)
+  if command == 'TIME' then return { math.floor(clock / 1000), clock % 1000 * 1000 } end
+  if command == 'SET' then
+    local value, _, life = ...
+    real('HSET', 'expiries', key, string.format('%.17g', clock + life))
+    return real('SET', key, value)
+  end
+  if command == 'GET' and tonumber(real('HGET', 'expiries', key) or 0) <= clock then return false end
+  return real(command, key, ...)
+end }
+redis.pcall = redis.call
+`;
+
+/** A Spillway whose time, in Redis and in this process, moves only when told to. With no client it is in memory. */
+export function manual(client: Redis | undefined, rules: Rules) {
+  const clock = new ManualClock();
+  if (client === undefined) {
+    const spillway = new Spillway({ clock, rules });
+    return { clock, spillway, quiet: async () => {}, skew: () => {}, advance: (ms: number) => clock.advance(ms) };
+  }
+
+  let skewMs = 0;
+  let inFlight = 0;
+  const timed = Object.assign(Object.create(client), {
+    on() {},
+    off() {},
+    async callBuffer(command: string, [source, ...args]: any[]) {
+      if (command === 'evalsha') throw new Error('NOSCRIPT');
+      inFlight++;
+      try {
+        return await client.callBuffer('eval', AT_TEST_TIME + source, ...args, clock.now() + skewMs);
+      } finally {
+        inFlight--;
+      }
+    },
+  });
+  const spy = jest.spyOn(performance, 'now').mockImplementation(() => clock.now());
+  const store = new RedisStore(timed, { prefix: newPrefix(), timeout: '1h' });
+  const spillway = new Spillway({ clock, rules, store });
+  afterTest(async () => {
+    await spillway.close();
+    spy.mockRestore();
+  });
+
+  /** Resolves once Redis has answered all that there is to ask. */
+  const quiet = async () => {
+    for (let calm = 0; calm < 2; calm = inFlight === 0 ? calm + 1 : 0) await new Promise(setImmediate);
+  };
+  const advance = async (ms: number) => {
+    await quiet();
+    await clock.advance(ms);
+    await quiet();
+  };
+  return { clock, spillway, quiet, advance, skew: (ms: number) => void (skewMs = ms) };
+}

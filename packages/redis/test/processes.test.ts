@@ -1,0 +1,53 @@
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { buildSync } from 'esbuild';
+import { describeWith } from '../../../test-support/describe-with';
+import { until } from '../../../test-support/until';
+import { afterTest, instance, ownServer, SINGLE } from './support';
+
+describeWith('redis-server', 'separate processes', () => {
+  let outdir: string;
+  beforeAll(() => {
+    outdir = mkdtempSync(join(tmpdir(), 'spillway-instances-'));
+    const entryPoints = ['instance.ts', 'short-script.ts'].map((file) => join(__dirname, file));
+    const tsconfig = join(__dirname, '../../../tsconfig.base.json');
+    buildSync({ entryPoints, outdir, tsconfig, bundle: true, platform: 'node', logLevel: 'error' });
+  });
+  afterAll(() => rmSync(outdir, { recursive: true }));
+
+  async function start(file: string, ...args: string[]) {
+    const child = fork(join(outdir, file), args);
+    afterTest(() => child.kill());
+    const exit = once(child, 'exit');
+    const [message] = await once(child, 'message');
+    return { child, message, exit };
+  }
+
+  test('admit exactly 5 of 1,000 calls at once, though their clocks are a day apart', async () => {
+    const { url } = await ownServer();
+    const started = await Promise.all([start('instance.js', url, '0'), start('instance.js', url, '86400000')]);
+    const replies = started.map(({ child }) => child.send(500) && once(child, 'message'));
+    const [[a], [b]] = (await Promise.all(replies)) as number[][];
+    expect(a + b).toBe(5);
+  });
+
+  test('are counted while they live: one that closes goes at once, one that is killed a little later', async () => {
+    const server = await ownServer();
+    const [{ store }, leaving] = [1, 2].map(() => instance(SINGLE.ioredis(server.port), {}, { prefix: 'spillway:' }));
+    const { child } = await start('instance.js', server.url, '0');
+    await until(() => store.instances === 3);
+    await leaving.spillway.close();
+    expect(await server.command('ZCARD', 'spillway:v1:instances')).toBe(2);
+    child.kill('SIGKILL');
+    await until(() => store.instances === 1);
+  });
+
+  test('a script that makes one call gets its answer and exits', async () => {
+    const { message, exit } = await start('short-script.js', (await ownServer()).url);
+    expect(message).toBe(true);
+    expect(await exit).toEqual([0, null]);
+  });
+});
