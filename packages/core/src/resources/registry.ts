@@ -53,6 +53,8 @@ export class Registry {
 
   /** Replaces the rules, all or nothing. */
   setRules(input: unknown): void {
+    // Events name rules by label, so they are delivered while the labels still mean those rules.
+    this.runtime.events.flush();
     const rules = validateRules(input, (name) => this.claimed.get(name) ?? false);
     const previous = this.rules;
     this.rules = new Map(Object.entries(rules));
