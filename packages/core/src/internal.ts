@@ -2,11 +2,14 @@
 
 export { admit } from './admission/admit';
 export { Entrance } from './admission/plan';
-export type { Planned } from './admission/plan';
+export type { Plan, Planned } from './admission/plan';
+export { REFUSED } from './admission/refusal';
 export { Ticket } from './admission/ticket';
 export { Execution } from './execution/execution';
 export type { Runnable } from './execution/execution';
 export type { Quota } from './gates/charge';
+export { Stage } from './gates/gate';
+export type { Gate } from './gates/gate';
 export type { KeyState, RuleGate } from './gates/rule-gate';
 export { SLACK } from './limiters/limiter';
 export type { Allowance } from './limiters/limiter';
@@ -28,4 +31,5 @@ export type { AbortListener } from './runtime/abort-hub';
 export type { Runtime } from './runtime/runtime';
 export type { Claim, SharedRule, Store, StoreHost } from './runtime/store';
 export { registryOf } from './spillway';
+export { Meter } from './stats/meter';
 export type { Alarm } from './time/clock';

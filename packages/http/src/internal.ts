@@ -6,9 +6,23 @@ export { Guard } from './guard';
 export type { Admission } from './guard';
 export { Middleware } from './middleware';
 export type { Fallback, Handler } from './middleware';
+export { writtenPath } from './node-http';
+export { checkHttpOptions } from './options';
+export { clientAddress } from './request/client-address';
+export { isClosed, onClosed } from './request/departure';
+export { field, own } from './request/fields';
 export type { FallbackError, HttpOptions } from './options';
 export type { RequestTicket } from './request/request-ticket';
 export { ClientLeft, Visit } from './request/visit';
-export { clearAnswer, deservesFallback, errorOf, prepareFallback, prepareRefusal } from './response/answers';
+export {
+  clearAnswer,
+  CONTENT_HEADER,
+  problemOf,
+  retryAfterOf,
+  deservesFallback,
+  errorOf,
+  prepareFallback,
+  prepareRefusal,
+} from './response/answers';
 export { Takeover } from './response/takeover';
 export { signalOf } from './signal';

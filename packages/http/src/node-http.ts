@@ -24,7 +24,8 @@ const TARGET = /^(?:[a-z][\w+.-]*:\/\/[^/?#]*)?([^?#]*)(?:\?([^#]*))?/i;
 /** What `new URL()` would read differently: dot segments, backslashes and a leading `//`. */
 const AMBIGUOUS = /\/(?:\.|%2e)|\\|^\/\//i;
 
-function writtenPath(req: IncomingMessage): string {
+/** The path of a request's target, with nothing decoded or resolved. */
+export function writtenPath(req: IncomingMessage): string {
   return TARGET.exec(req.url!)![1];
 }
 

@@ -29,6 +29,9 @@ const EXPLANATIONS: Readonly<Record<Reason, string>> = {
   store: 'the store cannot be reached',
 };
 
+/** Marks the prototype of a framework's own error for a refusal, which cannot also extend `RefusedError`. */
+export const REFUSED = Symbol.for('spillway.refused');
+
 /** A refusal as an error: what `run` throws and a fallback gets. It has no stack, which would cost more than the decision. */
 export class RefusedError extends Error implements Refusal {
   override readonly name: string = 'RefusedError';
@@ -50,6 +53,10 @@ export class RefusedError extends Error implements Refusal {
     this.rule = refusal.rule;
     this.retryAfterMs = refusal.retryAfterMs;
     this.keyed = refusal.keyed;
+  }
+
+  static [Symbol.hasInstance](value: unknown): boolean {
+    return Function.prototype[Symbol.hasInstance].call(this, value) || REFUSED in Object(value);
   }
 }
 

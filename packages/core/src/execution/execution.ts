@@ -1,4 +1,5 @@
 import { admit } from '../admission/admit';
+import type { Call } from '../admission/call';
 import type { Entrance } from '../admission/plan';
 import { RefusedError } from '../admission/refusal';
 import type { Refusal } from '../admission/refusal';
@@ -14,6 +15,8 @@ export interface Runnable {
   readonly entrance: Entrance;
   readonly retrier: Retrier | undefined;
   readonly meter: Meter;
+  /** Admits each attempt, where the call needs a ticket of its own kind. */
+  admit?(call: Call | undefined): Ticket | Refusal | Promise<Ticket | Refusal>;
 }
 
 class LiveAttempt implements Attempt {
@@ -55,7 +58,9 @@ export class Execution<T, F> {
     const { resource, options, failover } = this;
     options?.signal?.throwIfAborted();
     const answer =
-      failover?.admit(resource.entrance, options!) ?? admit(new Ticket(resource.entrance, options, true));
+      failover?.admit(resource.entrance, options!) ??
+      resource.admit?.(options) ??
+      admit(new Ticket(resource.entrance, options, true));
     return answer instanceof Promise ? answer.then((late) => this.proceed(late)) : this.proceed(answer);
   }
 

@@ -15,6 +15,7 @@ class Barrier implements Gate {
     readonly stage: Stage,
     private readonly refuses: Matcher,
     private readonly answer: Refusal,
+    readonly reads: readonly string[] = [],
   ) {}
 
   check(ticket: Ticket): Verdict {
@@ -29,12 +30,19 @@ export function accessGates(resource: string, { allow, deny, degrade }: Policy):
   const gates: Gate[] = [];
   if (deny !== undefined) {
     const isDenied = compileMatch(deny, 'restricts', resource);
-    gates.push(new Barrier(Stage.access, isDenied, refusal('denied', resource, 'deny', Infinity)));
+    gates.push(
+      new Barrier(Stage.access, isDenied, refusal('denied', resource, 'deny', Infinity), Object.keys(deny)),
+    );
   }
   if (allow !== undefined) {
     const isAllowed = compileMatch(allow, 'spares', resource);
     gates.push(
-      new Barrier(Stage.access, (call) => !isAllowed(call), refusal('denied', resource, 'allow', Infinity)),
+      new Barrier(
+        Stage.access,
+        (call) => !isAllowed(call),
+        refusal('denied', resource, 'allow', Infinity),
+        Object.keys(allow),
+      ),
     );
   }
   if (degrade) gates.push(new Barrier(Stage.degrade, () => true, refusal('degraded', resource, 'degrade')));

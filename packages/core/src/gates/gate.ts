@@ -29,6 +29,8 @@ export interface Gate {
   readonly stage: Stage;
   /** Whether it reads `ticket.now`. A plan with no such gate does not read the clock. */
   readonly timed: boolean;
+  /** The attributes that it may ask a call for. */
+  readonly reads?: readonly string[];
   /** Set if it counts across instances. */
   readonly store?: Store | undefined;
   /** Judges a call, and spends nothing. */

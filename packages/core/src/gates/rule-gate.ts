@@ -60,6 +60,10 @@ export abstract class RuleGate<R extends Scope = Scope> implements Gate {
     this.reader = new KeyReader(rule.per, resource);
   }
 
+  get reads(): readonly string[] {
+    return [...this.reader.names, ...Object.keys({ ...this.rule.when, ...this.rule.unless })];
+  }
+
   /** Puts a rule in force: the first, or an edit of it that has the same `per`. */
   configure({ rule, label, id }: Placed<R>): void {
     this.rule = rule;

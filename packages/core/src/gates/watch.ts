@@ -4,6 +4,7 @@ import type { Gate } from './gate';
 
 /** A gate whose rule has `watch`. */
 export interface Watcher {
+  readonly reads: readonly string[];
   observe(ticket: Ticket): void;
 }
 
@@ -13,6 +14,10 @@ export class WatchGate implements Gate {
   readonly timed = true;
 
   constructor(private readonly watcher: Watcher) {}
+
+  get reads(): readonly string[] {
+    return this.watcher.reads;
+  }
 
   check(): undefined {
     return undefined;

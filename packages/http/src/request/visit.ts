@@ -84,7 +84,10 @@ export class Visit {
   }
 
   entered(resource: Planned): boolean {
-    return this.entries?.some(({ entrance }) => entrance.resources.includes(resource)) ?? false;
+    return (
+      this.entries?.some(({ entrance }) => entrance.resources.some(({ name }) => name === resource.name)) ??
+      false
+    );
   }
 
   addQuota(quota: Quota): void {
