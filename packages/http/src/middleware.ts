@@ -11,7 +11,7 @@ export type Next = (error?: unknown) => void;
 export type Handler<Req, Res> = (req: Req, res: Res, next: Next) => unknown;
 export type Fallback<Req, Res> = (error: FallbackError, req: Req, res: Res, next: Next) => unknown;
 
-function isThenable(value: unknown): value is PromiseLike<unknown> {
+export function isThenable(value: unknown): value is PromiseLike<unknown> {
   return typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
 }
 

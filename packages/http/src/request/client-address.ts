@@ -1,6 +1,9 @@
 import { isIPv4 } from 'node:net';
 import ipaddr from 'ipaddr.js';
 
+/** What providers commonly give one subscriber. */
+export const DEFAULT_IPV6_PREFIX = 56;
+
 const MAPPED = '::ffff:';
 
 /** `[address]:port`, `[address]` or `1.2.3.4:port`, as some proxies write. */

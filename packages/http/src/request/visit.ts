@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Priority } from 'spillway';
 import type { AbortListener, Planned, Quota, Ticket } from 'spillway/internal/core';
 import type { HeaderStyle } from '../options';
+import { DEFAULT_IPV6_PREFIX } from './client-address';
 import { isClosed, onClosed } from './departure';
 import { Straggler } from './straggler';
 
@@ -35,7 +36,7 @@ export class Visit {
   // What a later `protect` inherits.
   attributes: AttributeReaders | undefined = undefined;
   headers: HeaderStyle = 'ietf';
-  ipv6Prefix = 56;
+  ipv6Prefix = DEFAULT_IPV6_PREFIX;
   priority: Priority | undefined = undefined;
 
   quotas: Quota[] | undefined = undefined;
