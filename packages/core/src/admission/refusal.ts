@@ -55,7 +55,7 @@ export class RefusedError extends Error implements Refusal {
     this.keyed = refusal.keyed;
   }
 
-  static [Symbol.hasInstance](value: unknown): boolean {
+  static override [Symbol.hasInstance](value: unknown): boolean {
     return Function.prototype[Symbol.hasInstance].call(this, value) || REFUSED in Object(value);
   }
 }
