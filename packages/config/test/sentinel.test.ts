@@ -216,6 +216,10 @@ describe('paramFlow', () => {
     expect(['a', 'b', 'c', 'd'].map((value) => admits(20, { 'arg.0': value }))).toEqual(admitted);
   });
 
+  test('off a route, a negative paramIdx keeps its sign', () => {
+    expect(hot({ paramIdx: -1 }).admits(9, { 'arg.-1': 'x' })).toBe(2);
+  });
+
   test('burstCount adds capacity, not rate', async () => {
     const { admits, clock } = hot({ burstCount: 3 });
     admits(9, { 'arg.0': 'x' });
