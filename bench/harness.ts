@@ -43,6 +43,11 @@ export function startSubject(file: string, name: string, args: readonly string[]
   return fork(file, args, { env: { ...process.env, [SUBJECT]: name }, execArgv: ['--expose-gc'] });
 }
 
+/** The subject that this process was started for, if any. */
+export function subjectName(): string | undefined {
+  return process.env[SUBJECT];
+}
+
 /** Runs rounds of several subjects in turn, in an order that rotates, so that drift touches all alike. */
 export async function interleave(
   subjects: Readonly<Record<string, Round>>,
@@ -83,7 +88,7 @@ export async function compare(
 
 /** The entry of a benchmark's file: it serves one subject in a process that `compare` started, and else runs `main`. */
 export function benchmark(subjects: Subjects, main: () => Promise<void>): void {
-  const name = process.env[SUBJECT];
+  const name = subjectName();
   void (name === undefined ? main() : serve(subjects[name]));
 }
 

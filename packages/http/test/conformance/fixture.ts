@@ -2,13 +2,13 @@ import { once } from 'node:events';
 import type { Server } from 'node:http';
 import { connect } from 'node:net';
 import type { AddressInfo } from 'node:net';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setTimeout as nextTurn } from 'node:timers/promises';
 import { ManualClock, Spillway } from 'spillway';
 import type { Rules, SpillwayOptions, Warning } from 'spillway';
 import supertest from 'supertest';
 import type { AppSpec, Driver, Reply, RouteSpec } from './driver';
 
-/** Waits, a turn of the event loop at a time, for something that I/O will bring about. */
+/** Waits for something that I/O will bring about. */
 export async function until(condition: () => unknown) {
   const deadline = Date.now() + 10_000;
   while (!condition()) {

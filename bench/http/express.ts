@@ -1,0 +1,86 @@
+import { createServer } from 'node:http';
+import type { Server } from 'node:http';
+import express from 'express';
+import type { RequestHandler } from 'express';
+import { rateLimit } from 'express-rate-limit';
+import { RateLimiterMemory } from 'rate-limiter-flexible';
+import { Spillway } from 'spillway';
+import { protect } from 'spillway/express';
+import { report } from '../harness';
+import { added, OK, OK_WITH_QUOTA, perIp, PLENTY, REFUSED } from './workload';
+import type { Workload } from './workload';
+
+export function expressApp(middleware?: RequestHandler, trustProxy = false): Server {
+  const app = express().set('trust proxy', trustProxy && 1);
+  if (middleware !== undefined) app.use(middleware);
+  return createServer(app.get('/products/:id', (req, res) => void res.json({ id: req.params.id })));
+}
+
+function expressRateLimit(limit: number): RequestHandler {
+  return rateLimit({ windowMs: 60_000, limit, standardHeaders: 'draft-8', legacyHeaders: false });
+}
+
+function flexible(points: number): RequestHandler {
+  const limiter = new RateLimiterMemory({ points, duration: 60 });
+  return (req, res, next) => {
+    limiter.consume(req.ip!).then(
+      ({ remainingPoints, msBeforeNext }) => {
+        res.setHeader('X-RateLimit-Limit', points);
+        res.setHeader('X-RateLimit-Remaining', remainingPoints);
+        res.setHeader('X-RateLimit-Reset', Math.ceil((Date.now() + msBeforeNext) / 1000));
+        next();
+      },
+      ({ msBeforeNext }: { msBeforeNext: number }) => {
+        res
+          .status(429)
+          .set('Retry-After', String(Math.ceil(msBeforeNext / 1000)))
+          .send('Too Many Requests');
+      },
+    );
+  };
+}
+
+export const expressAdmitted: Workload = {
+  subjects: {
+    bare: { create: () => expressApp(), expected: OK },
+    spillway: {
+      create: () => expressApp(protect(new Spillway({ rules: perIp(PLENTY) }))),
+      expected: OK_WITH_QUOTA,
+    },
+    'express-rate-limit': { create: () => expressApp(expressRateLimit(PLENTY)), expected: OK_WITH_QUOTA },
+    'rate-limiter-flexible': { create: () => expressApp(flexible(PLENTY)), expected: OK_WITH_QUOTA },
+    'floor: req.ip and two fixed headers': {
+      create: () =>
+        expressApp((req, res, next) => {
+          res.setHeader('RateLimit-Policy', '"1000000000-in-1m";q=1000000000;w=60');
+          res.setHeader('RateLimit', `"1000000000-in-1m";r=${req.ip!.length};t=60`);
+          next();
+        }),
+      expected: OK_WITH_QUOTA,
+    },
+  },
+  report(results) {
+    const extra = added(results);
+    const best = Math.min(extra['express-rate-limit'].median, extra['rate-limiter-flexible'].median);
+    report(`Express: CPU added to a request of ${results.bare.median.toFixed(0)} µs`, 'µs', extra, [
+      ['best peer', best / extra.spillway.median, 2],
+    ]);
+  },
+};
+
+/** Each client's first request is admitted, and the warm-up takes it. */
+const USED_UP = new RegExp(`${REFUSED.source}|${OK.source}[^]*(r=0|remaining: 0)`, 'i');
+
+export const expressRefused: Workload = {
+  subjects: {
+    bare: { create: () => expressApp(), expected: OK },
+    spillway: { create: () => expressApp(protect(new Spillway({ rules: perIp(1) }))), expected: USED_UP },
+    'express-rate-limit': { create: () => expressApp(expressRateLimit(1)), expected: USED_UP },
+    'rate-limiter-flexible': { create: () => expressApp(flexible(1)), expected: USED_UP },
+  },
+  report(results) {
+    report('Express: CPU for a whole refused request', 'µs', results, [
+      ['a bare 200', results.bare.median / results.spillway.median, 1.25],
+    ]);
+  },
+};

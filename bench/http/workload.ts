@@ -1,0 +1,95 @@
+import { once } from 'node:events';
+import type { Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import type { Rules } from 'spillway';
+import { interleave, median, reply, startSubject } from '../harness';
+import type { Result } from '../harness';
+import { Clients, get } from './load';
+import type { RequestOf } from './load';
+
+/** One server under test. */
+export interface Subject {
+  /** Makes the server, which does not listen yet. */
+  readonly create: () => Server | Promise<Server>;
+  /** What every answer must show. */
+  readonly expected: RegExp;
+  readonly request?: RequestOf;
+}
+
+export const OK = /^HTTP\/1.1 200/;
+export const OK_WITH_QUOTA = /^HTTP\/1.1 200[^]*ratelimit/i;
+export const REFUSED = /^HTTP\/1.1 (429|503)/;
+
+/** A limit that the benchmark never reaches. */
+export const PLENTY = 1_000_000_000;
+
+export function perIp(limit: number): Rules {
+  return { '/*': { rate: { limit, window: '1m', per: 'ip' } } };
+}
+
+const REQUESTS_PER_ROUND = 500;
+const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 60);
+const WARM_UP_ROUNDS = 30;
+
+/** Runs in a subject's process: serves, and tells its CPU time when asked. */
+export async function serve({ create }: Subject): Promise<void> {
+  const server = await create();
+  server.keepAliveTimeout = 600_000;
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  process.on('message', () => {
+    const { user, system } = process.cpuUsage();
+    process.send!(user + system);
+  });
+  process.on('disconnect', () => process.exit());
+  process.send!((server.address() as AddressInfo).port);
+}
+
+/** Microseconds of server CPU for a request, for each subject of the workload that `file` serves under `workload`. */
+export async function measure(
+  file: string,
+  workload: string,
+  subjects: Readonly<Record<string, Subject>>,
+): Promise<Record<string, Result>> {
+  const request = get('/products/42');
+  const running = await Promise.all(
+    Object.entries(subjects).map(async ([name, subject]) => {
+      const child = startSubject(file, name, [workload]);
+      const clients = await Clients.connect(await reply<number>(child));
+      const cpu = (): Promise<number> => {
+        child.send('cpu');
+        return reply<number>(child);
+      };
+      const round = async (): Promise<number> => {
+        const before = await cpu();
+        await clients.send(REQUESTS_PER_ROUND, subject.request ?? (() => request), subject.expected);
+        return ((await cpu()) - before) / REQUESTS_PER_ROUND;
+      };
+      return { name, child, clients, round };
+    }),
+  );
+  try {
+    const rounds = Object.fromEntries(running.map(({ name, round }) => [name, round]));
+    return await interleave(rounds, { rounds: ROUNDS, warmUp: WARM_UP_ROUNDS });
+  } finally {
+    for (const { clients, child } of running) {
+      clients.close();
+      child.kill();
+    }
+  }
+}
+
+/** What each subject adds to `bare`: the median of the differences within a round, which cancels drift. */
+export function added({
+  bare,
+  ...others
+}: Readonly<Record<string, Result>>): Record<string, { median: number }> {
+  const over = ({ rounds }: Result): number =>
+    median(rounds.map((value, round) => value - bare.rounds[round]));
+  return Object.fromEntries(Object.entries(others).map(([name, result]) => [name, { median: over(result) }]));
+}
+
+/** A set of servers, and how to print their results. */
+export interface Workload {
+  readonly subjects: Readonly<Record<string, Subject>>;
+  readonly report: (results: Readonly<Record<string, Result>>) => void;
+}

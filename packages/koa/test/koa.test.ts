@@ -1,0 +1,117 @@
+import { createServer } from 'node:http';
+import { createRequire } from 'node:module';
+import { json } from 'node:stream/consumers';
+import Router from '@koa/router';
+import Koa3 from 'koa';
+import type { Context, Middleware } from 'koa';
+import { protect, signalOf } from 'spillway/koa';
+import type { ProtectOptions } from 'spillway/koa';
+import { conformance } from '../../http/test/conformance';
+import { adapt } from '../../http/test/conformance/driver';
+import type { Options, Reply } from '../../http/test/conformance/driver';
+import { listen, servers, spillwayOf, until } from '../../http/test/conformance/fixture';
+
+const load = createRequire(__filename);
+const Koa2: typeof Koa3 = load('koa2');
+const cors: () => Middleware = load('@koa/cors');
+
+function send(ctx: Context, { status, headers = {}, body, stream }: Reply) {
+  if (status !== undefined) ctx.status = status;
+  ctx.set(headers);
+  ctx.body = stream ?? body;
+}
+
+function optionsOf(options: Options): ProtectOptions<any> {
+  const { fallback } = options;
+  return {
+    ...adapt(options, (ctx: Context) => ctx.req),
+    fallback: fallback && (async (error, ctx) => send(ctx, await fallback(error))),
+  };
+}
+
+describe.each([
+  ['Koa 2', Koa2],
+  ['Koa 3', Koa3],
+])('%s', (_name, Koa) => {
+  conformance({
+    start(spillway, { options = {}, trust, parseBodyLate, routes }) {
+      const app = new Koa({ proxy: trust !== undefined, maxIpsCount: trust === 1 ? 1 : 0 });
+      app.silent = true;
+      app.use(async (ctx, next) => {
+        ctx.set('x-earlier', 'yes');
+        if (!parseBodyLate && ctx.is('json')) Object.assign(ctx.request, { body: await json(ctx.req) });
+        await next().catch((error) => send(ctx, { status: error.status ?? 500, body: {} }));
+      });
+      if (options) app.use(protect(spillway, optionsOf(options)));
+      const router = new Router();
+      for (const { method, path, protect: own, handle } of routes) {
+        const handler = async (ctx: Context) =>
+          send(ctx, await handle({ req: ctx.req, signal: () => signalOf(ctx) }));
+        router[method](path, ...(own ? [protect(spillway, optionsOf(own))] : []), handler);
+      }
+      return listen(createServer(app.use(router.routes()).callback()));
+    },
+  });
+
+  describe('with earlier middleware', () => {
+    const serve = servers();
+
+    test('a refusal is seen and decorated', async () => {
+      const { spillway } = spillwayOf({ '/*': { rate: { limit: 0 } } });
+      const app = new Koa().use(cors()).use(async (ctx, next) => {
+        await next();
+        ctx.set('x-logged', String(ctx.status));
+      });
+      const { http } = serve(await listen(createServer(app.use(protect(spillway)).callback())));
+      await http
+        .get('/')
+        .set('Origin', 'http://a.test')
+        .expect(429)
+        .expect('x-logged', '429')
+        .expect('Access-Control-Allow-Origin', '*');
+    });
+
+    test('a late answer does not replace a timeout while earlier middleware still works', async () => {
+      const { spillway, clock } = spillwayOf({ '/*': { timeout: '10ms' } });
+      const steps: (() => void)[] = [];
+      const step = () => new Promise<void>((resolve) => steps.push(resolve));
+      const app = new Koa()
+        .use(async (ctx, next) => {
+          await next();
+          await step();
+          ctx.set('x-logged', String(ctx.status));
+        })
+        .use(protect(spillway))
+        .use(async (ctx) => {
+          await step();
+          ctx.body = { late: true };
+          ctx.redirect('/late');
+        });
+      const { http } = serve(await listen(createServer(app.callback())));
+      const response = http.get('/').then((settled) => settled);
+      await until(() => steps.length === 1);
+      await clock.advance(10);
+      steps[0]();
+      await clock.advance(10);
+      steps[1]();
+      const { status, body, headers } = await response;
+      expect([status, body.reason, headers['x-logged'], headers.location]).toEqual([
+        503,
+        'timeout',
+        '503',
+        undefined,
+      ]);
+    });
+
+    test("an app-wide fallback does not hide the application's errors", async () => {
+      const app = new Koa().use(
+        protect(spillwayOf({ '/*': {} }).spillway, { fallback: (_error, ctx) => (ctx.body = 'hidden') }),
+      );
+      app.silent = true;
+      app.use((ctx) => ctx.throw(502));
+      await serve(await listen(createServer(app.callback())))
+        .http.get('/')
+        .expect(502);
+    });
+  });
+});
