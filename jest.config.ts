@@ -17,8 +17,8 @@ const config: Config = {
       },
     ],
   },
-  // Nest 12 ships only ES modules, so it is compiled along with the tests.
-  transformIgnorePatterns: ['/node_modules/(?!@nestjs/)', '<rootDir>/dist/'],
+  // Nest 12 and its path-to-regexp ship only ES modules, so they are compiled along with the tests.
+  transformIgnorePatterns: ['/node_modules/(?!@nestjs/|@fastify/middie/|path-to-regexp/)', '<rootDir>/dist/'],
   moduleNameMapper: {
     '^\\.\\./browser/(main\\.\\w+)$': '<rootDir>/dist/dashboard/browser/$1',
     '^spillway$': '<rootDir>/packages/core/src/index.ts',

@@ -1,0 +1,77 @@
+import type { IncomingMessage } from 'node:http';
+import type { AbstractHttpAdapter } from '@nestjs/core';
+import { expressLike } from 'spillway/internal/http';
+import type { Framework, Takeover } from 'spillway/internal/http';
+import type { Hook, Next, Platform, RouteMark } from './platform';
+import type { Reply } from './reply';
+
+/** The first syntax after which a path may match any number of segments. */
+const OPEN_ENDED = /\/?(?::\w+(?=[*+?(])|.(?=[?+])|[*{([\\]).*/;
+
+/** A superset of the requests that Express gives a route, and exact for literals and whole parameters. */
+function sourceOf(path: string): string {
+  const fixed = path.replace(OPEN_ENDED, '');
+  const segments = fixed.replace(/\/$/, '').split('/');
+  const sources = segments.map((segment) =>
+    segment.includes(':') ? '[^/]+' : segment.replace(/\W/g, '\\$&'),
+  );
+  return sources.join('/') + (fixed === path ? '/?' : '.*');
+}
+
+/** Express tells middleware nothing of the route ahead, so this tries the routes' own paths. */
+class RouteSet {
+  private readonly sources: string[] = [];
+  private compiled: RegExp | undefined = undefined;
+
+  add(method: string, path: string): void {
+    const methods = method === 'ALL' ? '\\S+' : method === 'GET' ? '(?:GET|HEAD)' : method;
+    this.sources.push(`${methods} ${sourceOf(path)}`);
+    this.compiled = undefined;
+  }
+
+  has(req: IncomingMessage): boolean {
+    if (this.sources.length === 0) return false;
+    this.compiled ??= new RegExp(`^(?:${this.sources.join('|')})$`, 'is');
+    return this.compiled.test(`${req.method} ${expressLike.path(req as never)}`);
+  }
+}
+
+export class ExpressPlatform implements Platform<IncomingMessage> {
+  readonly framework = expressLike as unknown as Framework<IncomingMessage>;
+  private readonly routes = new RouteSet();
+  private readonly overruling = new RouteSet();
+
+  constructor(private readonly adapter: AbstractHttpAdapter) {}
+
+  raw(req: IncomingMessage): IncomingMessage {
+    return req;
+  }
+
+  mount(arrive: Hook<IncomingMessage>, parsed: Hook<IncomingMessage>): void {
+    const spillway: Hook<IncomingMessage> = (req, res, next) =>
+      arrive(req, res, (error) => (error ? next(error) : parsed(req, res, next)));
+    // A request whose body cannot be parsed counts too. This comes first, so as not to hear the other's errors.
+    this.adapter.use((failure: unknown, req: IncomingMessage, res: Reply, next: Next) =>
+      spillway(req, res, (error) => next(error ?? failure)),
+    );
+    this.adapter.use(spillway);
+  }
+
+  addRoute<T>(method: string, path: string, mark: RouteMark, register: () => T): T {
+    this.routes.add(method, path);
+    if (mark.overrules) this.overruling.add(method, path);
+    return register();
+  }
+
+  isRouted(req: IncomingMessage, overruling: boolean): boolean {
+    return (overruling ? this.overruling : this.routes).has(req);
+  }
+
+  raise(error: unknown, _reply: Reply, next: Next): void {
+    next(error);
+  }
+
+  standIn(_reply: Reply, takeover: Takeover): Reply {
+    return takeover.res as unknown as Reply;
+  }
+}

@@ -1,0 +1,150 @@
+import { catchError, isObservable, Observable, Subject, takeUntil } from 'rxjs';
+import type { Subscriber } from 'rxjs';
+import { RefusedError } from 'spillway';
+import type { Attempt, Call, Refusal } from 'spillway';
+import { admit, Execution } from 'spillway/internal/core';
+import type { Entrance, Meter, Runnable } from 'spillway/internal/core';
+import { isThenable } from 'spillway/internal/http';
+import type { Message } from './message';
+import type { Method } from './method';
+import { MethodTicket } from './method-ticket';
+import { valuesOf } from './results';
+
+/** One call of a method that is not an HTTP route's. It answers as the method does: a promise, an observable or a value. */
+export class MethodCall implements Runnable {
+  readonly meter: Meter;
+  private ticket: MethodTicket | undefined = undefined;
+  /** What the first attempt is, where it has begun already. */
+  private begun: { readonly result: unknown; ticket?: MethodTicket } | undefined = undefined;
+
+  constructor(
+    private readonly method: Method,
+    private readonly instance: object,
+    private readonly args: unknown[],
+    readonly entrance: Entrance,
+    private readonly message: Message | undefined,
+  ) {
+    this.meter = method.resource!.meter;
+  }
+
+  /** A second attempt would repeat the values that a subscriber has had. */
+  get retrier(): Runnable['retrier'] {
+    return this.ticket?.emitted ? undefined : this.method.resource!.retrier;
+  }
+
+  admit(call: Call | undefined, mayWait = true): MethodTicket | Refusal | Promise<MethodTicket | Refusal> {
+    return (
+      this.begun?.ticket ??
+      admit((this.ticket = new MethodTicket(this.entrance, call, mayWait, this.args, this.message)))
+    );
+  }
+
+  run(): unknown {
+    const { returns } = this.method;
+    return returns === 'promise'
+      ? this.promise()
+      : returns === 'observable'
+        ? this.observable()
+        : this.atOnce();
+  }
+
+  private get cost(): number | undefined {
+    return this.method.site.settings.cost as number | undefined;
+  }
+
+  private invoke(): unknown {
+    const { begun } = this;
+    this.begun = undefined;
+    return begun === undefined ? this.method.site.inner.apply(this.instance, this.args) : begun.result;
+  }
+
+  private execute(work: (attempt: Attempt) => unknown, signal?: AbortSignal): Promise<unknown> {
+    const isFailure = (error: Error): boolean => this.method.isFailure(error);
+    return new Execution(this, work, { cost: this.cost, signal, isFailure }).attempt();
+  }
+
+  private recover(error: unknown): unknown {
+    const { method } = this;
+    if (this.ticket?.emitted || !method.fallsBackOn(error)) throw method.errors.convert(error);
+    return method.fallBack(this.instance, error, this.args);
+  }
+
+  private promise(): Promise<unknown> {
+    return this.execute(() => this.invoke()).catch((error) => this.recover(error));
+  }
+
+  /** Its caller may need a plain value, so it cannot wait. */
+  private atOnce(): unknown {
+    const { method } = this;
+    const ticket = this.admit({ cost: this.cost }, false) as MethodTicket | Refusal;
+    if (!ticket.ok) return this.recover(new RefusedError(ticket));
+    let result: unknown;
+    try {
+      result = ticket.within(() => this.invoke(), undefined);
+    } catch (error) {
+      ticket.settle(
+        error instanceof RefusedError ? 'ignored' : method.isFailure(error) ? 'failure' : 'success',
+        false,
+      );
+      ticket.release();
+      return this.recover(error);
+    }
+    if (isObservable(result)) return this.startOver(ticket, result);
+    // Nest awaits a handler, so from now on that may wait too.
+    if (isThenable(result) || method.site.transport !== undefined) method.returns = 'promise';
+    if (!isThenable(result)) {
+      ticket.exit();
+      return result;
+    }
+    this.begun = { result, ticket };
+    return this.promise();
+  }
+
+  /** The work of an observable starts at its subscription, which may never come, so this was no call after all. */
+  private startOver(ticket: MethodTicket, result: Observable<unknown>): Observable<unknown> {
+    this.method.returns = 'observable';
+    ticket.revoke();
+    ticket.release();
+    this.meter.admitted--;
+    return this.observable(result);
+  }
+
+  /** Each subscription is a call. */
+  private observable(result?: Observable<unknown>): Observable<unknown> {
+    return new Observable((subscriber) => {
+      const call = new MethodCall(this.method, this.instance, this.args, this.entrance, this.message);
+      call.begun = result && { result };
+      return new Observable((inner) => call.subscribe(inner))
+        .pipe(catchError((error) => valuesOf(call.recover(error))))
+        .subscribe(subscriber);
+    });
+  }
+
+  private subscribe(subscriber: Subscriber<unknown>): void {
+    const left = new AbortController();
+    const stop = new Subject<void>();
+    subscriber.add(() => {
+      // A subscriber that takes one value and goes has been served, and may call again at once.
+      if (this.ticket?.emitted) this.ticket.exit();
+      else left.abort();
+      stop.next();
+    });
+    const work = ({ signal }: Attempt): Promise<void> =>
+      new Promise((complete, error) => {
+        const ticket = this.ticket!;
+        signal.addEventListener('abort', () => {
+          stop.next();
+          ticket.release();
+        });
+        const next = (value: unknown): void => {
+          ticket.emitted = true;
+          subscriber.next(value);
+        };
+        valuesOf(this.invoke()).pipe(takeUntil(stop)).subscribe({ next, error, complete });
+      });
+    this.execute(work, left.signal).then(
+      () => subscriber.complete(),
+      (error) => subscriber.error(error),
+    );
+  }
+}

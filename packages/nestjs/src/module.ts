@@ -1,0 +1,101 @@
+import { Inject, Module } from '@nestjs/common';
+import type { DynamicModule, NestModule, OnApplicationShutdown, OnModuleInit } from '@nestjs/common';
+import { ApplicationConfig, HttpAdapterHost, ModulesContainer } from '@nestjs/core';
+import { Spillway } from 'spillway';
+import { checkOptionNames, registryOf, show } from 'spillway/internal/core';
+import { checkHttpOptions } from 'spillway/internal/http';
+import { FrontGuard } from './enhancers';
+import { Host } from './host';
+import { Door } from './http/door';
+import type { SpillwayModuleAsyncOptions, SpillwayModuleOptions } from './options';
+import { HOST, OPTIONS } from './tokens';
+
+const USER = 'SpillwayModule.forRoot()';
+const CORE_KEYS = ['rules', 'store', 'clock', 'maxKeys'] as const;
+const HTTP_KEYS = [
+  'attributes',
+  'cost',
+  'succeeded',
+  'fallback',
+  'headers',
+  'ipv6Prefix',
+  'abandonAfter',
+] as const;
+
+function pick<T, K extends keyof T>(options: T, keys: readonly K[]): Pick<T, K> {
+  return Object.fromEntries(keys.map((key) => [key, options[key]])) as Pick<T, K>;
+}
+
+function createSpillway(options: SpillwayModuleOptions): Spillway {
+  checkOptionNames(USER, options, ['spillway', ...CORE_KEYS, ...HTTP_KEYS]);
+  checkHttpOptions(USER, pick(options, HTTP_KEYS));
+  const { spillway } = options;
+  if (spillway === undefined) return new Spillway(pick(options, CORE_KEYS));
+  registryOf(spillway, `${USER}: option spillway`);
+  const unused = CORE_KEYS.find((key) => options[key] !== undefined);
+  if (unused !== undefined)
+    throw new TypeError(`${USER}: ${unused} cannot go with spillway. Give it to new Spillway()`);
+  return spillway;
+}
+
+function createHost(modules: ModulesContainer): Host {
+  if ([...modules.values()].filter(({ providers }) => providers.has(HOST)).length > 1)
+    throw new TypeError(`${USER} is imported twice. It is global, so import it only in the root module`);
+  return new Host(modules);
+}
+
+/** Import it once. Route patterns and decorators then apply, and `Spillway` can be injected anywhere. */
+@Module({})
+export class SpillwayModule implements NestModule, OnModuleInit, OnApplicationShutdown {
+  /** Sets the module up with these options. */
+  static forRoot(options: SpillwayModuleOptions = {}): DynamicModule {
+    return SpillwayModule.forRootAsync({ useFactory: () => options });
+  }
+
+  /** Sets the module up with options that depend on other providers. */
+  static forRootAsync(options: SpillwayModuleAsyncOptions): DynamicModule {
+    const user = 'SpillwayModule.forRootAsync()';
+    checkOptionNames(user, options, ['imports', 'inject', 'useFactory']);
+    const { imports = [], inject = [], useFactory } = options;
+    if (typeof useFactory !== 'function')
+      throw new TypeError(
+        `${user}: useFactory must be a function that returns the options, but got ${show(useFactory)}`,
+      );
+    return {
+      module: SpillwayModule,
+      global: true,
+      imports,
+      providers: [
+        { provide: OPTIONS, useFactory, inject },
+        { provide: Spillway, useFactory: createSpillway, inject: [OPTIONS] },
+        { provide: HOST, useFactory: createHost, inject: [ModulesContainer] },
+      ],
+      exports: [Spillway, HOST],
+    };
+  }
+
+  constructor(
+    @Inject(Spillway) private readonly spillway: Spillway,
+    @Inject(OPTIONS) private readonly options: SpillwayModuleOptions,
+    @Inject(HOST) private readonly host: Host,
+    @Inject(ApplicationConfig) private readonly config: ApplicationConfig,
+    @Inject(HttpAdapterHost) private readonly adapters: HttpAdapterHost,
+  ) {
+    host.open(spillway, options);
+    // Nest adds the app's own global guards after every module is constructed, so this one is the first.
+    config.addGlobalGuard(new FrontGuard(host));
+  }
+
+  /** Nest calls it after CORS and the body parsers are in place, and before the app's middleware and routes. */
+  configure(): void {
+    new Door(this.spillway, pick(this.options, HTTP_KEYS), this.adapters.httpAdapter, this.config).mount();
+  }
+
+  onModuleInit(): void {
+    this.host.adoptReadyMade();
+  }
+
+  onApplicationShutdown(): Promise<void> {
+    return this.spillway.close();
+  }
+}
