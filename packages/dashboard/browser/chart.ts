@@ -53,7 +53,7 @@ export function chart(
       padding: [8, 24, 0, 0],
       cursor: { y: false, drag: { x: false, y: false } },
       scales: {
-        x: { range: (_plot, from, to) => [Math.min(from, to - LEAST_SECONDS), to] },
+        x: { range: ({ data: [times] }) => spanOf(times) },
         y: { range: (_plot, _least, most) => [0, Math.max(1, most * 1.1)] },
       },
       axes: [
@@ -72,6 +72,11 @@ export function chart(
   );
   new ResizeObserver(() => plot.setSize({ width: container.clientWidth, height: HEIGHT })).observe(container);
   return plot;
+}
+
+function spanOf(times: ArrayLike<number>): [from: number, to: number] {
+  const to = times[times.length - 1] ?? Date.now() / 1000;
+  return [Math.min(times[0] ?? to, to - LEAST_SECONDS), to];
 }
 
 function lonely(values: ArrayLike<number | null | undefined>): number[] {

@@ -1,8 +1,8 @@
-import type { Snapshot, StoreView } from '../src/snapshot';
+import type { BreakerView, Snapshot, StoreView } from '../src/snapshot';
 import { h } from './dom';
 import type { Child } from './dom';
 import { duration, number, percent, plural } from './format';
-import { badge, bar } from './parts';
+import { badge, bar, more, pick } from './parts';
 
 /** A delay that fills its bar: every answer is then noticeably late. */
 const LONG_DELAY_MS = 100;
@@ -20,11 +20,19 @@ function gauge(name: string, text: string, share?: number): HTMLElement {
 function storeLine(store: StoreView | undefined): HTMLElement {
   if (store === undefined) return h('li.quiet', 'None. Limits count in this process.');
   return store.available
-    ? h('li', `Shared by ${plural(store.instances, 'instance')}.`, badge('up'))
+    ? h(
+        'li',
+        `Shared by ${plural(store.instances, 'instance')}. Usage here is this one's share.`,
+        badge('up'),
+      )
     : h('li.bad', DURING_OUTAGE[store.onOutage], badge('down'));
 }
 
-export function healthPanel({ pressure, store }: Snapshot): Child {
+function breakerLine({ resource, rule, state }: BreakerView): HTMLElement {
+  return h('li', h('span', pick(resource), ' ', h('span.quiet', rule)), badge(state));
+}
+
+export function healthPanel({ pressure, store, breakers }: Snapshot): Child {
   const { eventLoopDelayMs, cpu, memory, load, shedding } = pressure;
   return [
     h(
@@ -41,5 +49,8 @@ export function healthPanel({ pressure, store }: Snapshot): Child {
     ),
     h('h3', 'Store'),
     h('ul', storeLine(store)),
+    h('h3', 'Breakers'),
+    h('ul', breakers.count === 0 ? h('li.quiet', 'None is open.') : breakers.items.map(breakerLine)),
+    more(breakers),
   ];
 }

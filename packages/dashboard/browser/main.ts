@@ -27,7 +27,7 @@ const latency = chart(
   byId('latency'),
   [
     ['mean', '--accent'],
-    ['p95, estimated', '--warn'],
+    ['p95', '--warn'],
   ],
   duration,
 );

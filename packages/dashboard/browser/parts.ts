@@ -34,9 +34,10 @@ export function bar(share: number): HTMLElement {
   });
 }
 
-export function fill({ used, limit }: Fill): HTMLElement {
-  if (limit === undefined) return h('span.fill', number(used));
-  return h('span.fill', `${number(used)} of ${number(limit)}`, bar(limit === 0 ? 1 : used / limit));
+export function fill({ used, limit }: Fill, unit = ''): HTMLElement {
+  if (limit === undefined)
+    return used > 0 ? h('span.fill', number(used), unit) : h('span.fill.quiet', 'unused');
+  return h('span.fill', `${number(used)} of ${number(limit)}${unit}`, bar(limit === 0 ? 1 : used / limit));
 }
 
 /** Headings that start with `#` are over numbers. */

@@ -38,15 +38,12 @@ function row(refusal: RefusalView, now: number): HTMLElement {
 export function refusalsPanel(snapshot: Snapshot): Child {
   const { total, refusals, at } = snapshot;
   const rows = refusals.items.map((refusal) => row(refusal, at));
-  const failing = total.failed > 0 ? `, ${number(total.failed)} failing` : '';
   return [
     h(
       'div.heading',
       h(`h2.headline.${total.refused > 0 ? 'bad' : 'good'}`, headline(snapshot)),
-      h(
-        'span.quiet',
-        total.admitted > 0 ? `${number(total.admitted)} admitted a second${failing}` : 'No calls admitted',
-      ),
+      total.failed > 0 && badge('some calls are failing', 'warn'),
+      total.admitted + total.refused === 0 && badge('no traffic'),
     ),
     rows.length === 0
       ? note('No rule has refused a call in the last five minutes.')

@@ -2,11 +2,11 @@ import type { KeyView, Snapshot } from '../src/snapshot';
 import { h } from './dom';
 import type { Child } from './dom';
 import { number, timeOfDay } from './format';
-import { badge, fill, more, note, pick, table } from './parts';
+import { badge, fill, note, pick, table } from './parts';
 
 export function selectionHeading({ selected }: Snapshot): Child {
   return selected === undefined
-    ? [h('h2', 'All resources'), h('span.quiet', 'Select one to see it alone')]
+    ? [h('h2', 'All resources, summed'), h('span.quiet', 'Select one to see its own')]
     : [h('h2', selected), pick('', 'Show all')];
 }
 
@@ -20,19 +20,16 @@ function keyRow(hot: KeyView): HTMLElement {
       h('div.quiet', `${hot.resource} · ${hot.rule}`),
     ),
     h(`td.number.${hot.refused > 0 ? 'bad' : 'quiet'}`, hot.refused > 0 ? number(hot.refused) : '–'),
-    h('td.number', hot.state !== 'tripped' && fill(hot)),
+    h('td.number', hot.state !== 'tripped' && fill(hot, hot.kind === 'breaker' ? ' failed' : '')),
   );
 }
 
 export function hotKeyList({ hotKeys }: Snapshot): Child {
-  if (hotKeys.length === 0) return note('No key is in use. Rules with per count by key.');
+  if (hotKeys.length === 0) return note('No key is in use.');
   return table(['Key', '#Refused', '#In use'], h('tbody', hotKeys.map(keyRow)));
 }
 
-export function changesPanel({ breakers, changes }: Snapshot): Child {
-  const tripped = breakers.items.map(({ resource, rule, state }) =>
-    h('li', h('span', pick(resource), ' ', h('span.quiet', rule)), badge(state)),
-  );
+export function changesPanel({ changes }: Snapshot): Child {
   const lines = changes.map(({ at, subject, key, state }) =>
     h(
       'li',
@@ -41,10 +38,7 @@ export function changesPanel({ breakers, changes }: Snapshot): Child {
     ),
   );
   return [
-    h('h2', 'Breakers'),
-    tripped.length === 0 ? note('None is open.') : h('ul', tripped),
-    more(breakers),
-    h('h3', 'Recent changes'),
+    h('h2', 'Recent changes'),
     lines.length === 0 ? note('No breaker, rule or store has changed.') : h('ul.log', lines),
   ];
 }

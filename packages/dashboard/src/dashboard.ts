@@ -68,8 +68,18 @@ export function dashboard<Req extends IncomingMessage = IncomingMessage>(
     if (!isAllowed) return send(401, TEXT, 'Send the token as "Authorization: Bearer TOKEN".');
 
     warnIfLimited(registry, req);
-    const snapshot = reporter.snapshot(query.get('filter') ?? '', query.get('resource') ?? undefined);
-    return send(200, 'application/json', JSON.stringify(snapshot));
+    try {
+      const snapshot = reporter.snapshot(query.get('filter') ?? '', query.get('resource') ?? undefined);
+      return send(200, 'application/json', JSON.stringify(snapshot));
+    } catch (error) {
+      // Nobody awaits a request listener, so a rejection would end the process.
+      events.warn(
+        'SPILLWAY_DASHBOARD_FAILED',
+        'The dashboard could not read its data. Please report this.',
+        error,
+      );
+      return send(500, TEXT, 'The dashboard could not read its data.');
+    }
   };
 }
 

@@ -29,6 +29,8 @@ const UNSET = new Set(['', 'undefined', 'null']);
 
 /** Refuses options that would leave the dashboard open, or shut for good. No message holds the token. */
 export function checkOptions(options: unknown = {}): void {
+  if (typeof options === 'string')
+    throw new TypeError('dashboard() takes its token in an object, as { token }');
   checkOptionNames('dashboard()', options, ['token', 'authorize', 'reveal']);
   const { token, authorize, reveal = [] } = options as Record<string, unknown>;
   if (!Array.isArray(reveal) || reveal.some((name) => typeof name !== 'string')) {

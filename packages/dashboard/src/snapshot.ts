@@ -71,6 +71,7 @@ export interface Fill {
 export interface KeyView extends Fill {
   readonly resource: string;
   readonly rule: string;
+  readonly kind: 'rate' | 'concurrency' | 'breaker';
   readonly key: string;
   readonly refused: number;
   readonly state?: 'banned' | 'tripped';

@@ -15,7 +15,7 @@ import { loudestFirst, standingOf, troubledFirst } from './trouble';
 import type { Standing } from './trouble';
 
 /** The most that a snapshot lists of each, which bounds its size and the page's. */
-const MOST = { resources: 50, refusals: 8, breakers: 8, rules: 6, rulesOfSelected: 100, keysOfOneRule: 3 };
+const MOST = { resources: 50, refusals: 8, breakers: 5, rules: 6, rulesOfSelected: 100, keysOfOneRule: 3 };
 
 function isBy({ source }: RefusalTrack, { label, reasons }: Described): boolean {
   return source.rule === label && reasons.includes(source.reason);
@@ -136,6 +136,7 @@ export class Reporter {
     return hottest.items.map(([state, { resource, label, reader, kind }]) => ({
       resource,
       rule: label,
+      kind,
       key: this.mask.key(reader.names, state.key),
       ...fillOf(state),
       refused: state.refused ?? 0,

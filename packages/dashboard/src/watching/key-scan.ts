@@ -23,13 +23,13 @@ function fullness({ used, limit }: KeyState): number {
   return limit ? used / limit : 0;
 }
 
-function isShut(state: KeyState): number {
-  return Number(state.blocked === true || fullness(state) >= 1);
+function metLimit(state: KeyState): number {
+  return Number(state.blocked === true || Boolean(state.refused) || fullness(state) >= 1);
 }
 
-/** Keys that are shut out come first, then those that asked for most. */
+/** Keys that have met their limit come first, then those that asked for most. */
 export function hottestFirst(a: KeyState, b: KeyState): number {
-  return isShut(b) - isShut(a) || b.used + (b.refused ?? 0) - (a.used + (a.refused ?? 0));
+  return metLimit(b) - metLimit(a) || b.used + (b.refused ?? 0) - (a.used + (a.refused ?? 0));
 }
 
 /** Finds each rule's fullest and hottest keys, in passes that all viewers share and only viewers start. */

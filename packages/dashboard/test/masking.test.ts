@@ -1,0 +1,104 @@
+import { ManualClock } from 'spillway';
+import type { Policy } from 'spillway';
+import { call, fixtures, useFakeTimers } from './support';
+
+const { watch } = fixtures();
+useFakeTimers();
+
+const SECRET = 'sk_live_51Hx';
+const MASK = /•••[\da-f]{6}/g;
+
+/** The snapshot as text, after the value has been put everywhere that one can appear. */
+async function shown(attribute: string, value: string, reveal?: string[]) {
+  const match = { [attribute]: [value] };
+  const rules: Record<string, Policy> = {
+    api: {
+      rate: [
+        { limit: 1, window: '1h', per: attribute, overrides: { [value]: 2 }, when: match },
+        { limit: 9, window: '1h', per: ['tenant', attribute] },
+      ],
+      concurrency: { limit: 5, per: attribute, overrides: { [value]: 3 } },
+      breaker: { errorCount: 1, per: attribute },
+      allow: match,
+    },
+    other: { deny: match, rate: { limit: 1, unless: match } },
+  };
+  const { spillway, look } = await watch({ rules }, reveal);
+  const attributes = { [attribute]: value };
+  spillway.resource('api').tryEnter({ attributes });
+  call(spillway, 'api', 3, attributes, 'failure');
+  call(spillway, 'other', 1, attributes);
+  jest.advanceTimersByTime(1000);
+  return JSON.stringify(await look({ resource: 'api' }));
+}
+
+/** 6 in the rules, 4 hot keys, 1 transition, and 3 of the first again among the refusals. */
+const PLACES = 14;
+
+test.each([
+  'caller',
+  'plan',
+  'header.x-api-key',
+  'cookie.sid',
+  'body.card',
+  'query.key',
+  'arg.0',
+  'target',
+  'ip2',
+])('a value of %s has one mask, wherever it appears', async (attribute) => {
+  const text = await shown(attribute, SECRET);
+  expect(text).not.toMatch(/sk_l|51Hx/);
+  expect(text.match(MASK)).toHaveLength(PLACES);
+  expect(new Set(text.match(MASK)).size).toBe(1);
+});
+
+test.each([
+  ['ip', '192.0.2.7', undefined],
+  ['param.id', 'kettle', undefined],
+  ['plan', 'enterprise', ['plan']],
+])('a value of %s is shown', async (attribute, value, reveal) => {
+  const text = await shown(attribute, value, reveal);
+  expect(text.match(MASK)).toBeNull();
+  expect(text.split(value)).toHaveLength(PLACES + 1);
+});
+
+test('revealing one attribute reveals no other', async () => {
+  expect(await shown('caller', SECRET, ['plan', 'tenant'])).not.toContain(SECRET);
+});
+
+test('a mask cannot be worked out from a guess', async () => {
+  const [first, second] = [await shown('caller', SECRET), await shown('caller', SECRET)];
+  expect(first.match(MASK)![0]).not.toBe(second.match(MASK)![0]);
+});
+
+test('each part of a key is treated by its own attribute, and a digest is hidden', async () => {
+  const { spillway, look } = await watch({ rules: { api: { rate: { limit: 9, per: ['ip', 'caller'] } } } });
+  call(spillway, 'api', 3, { ip: '192.0.2.7', caller: `","${SECRET}` });
+  call(spillway, 'api', 2, { ip: '192.0.2.7' });
+  call(spillway, 'api', 1, { ip: '192.0.2.7', caller: SECRET.repeat(50) });
+  const keys = (await look()).hotKeys.map(({ key }) => key.replace(MASK, 'MASK'));
+  expect(keys).toEqual(['ip 192.0.2.7, caller MASK', 'ip 192.0.2.7, caller (none)', 'MASK']);
+});
+
+test("a transition's key stays masked when its rule is replaced by one that shows keys", async () => {
+  const clock = new ManualClock();
+  const { spillway, look } = await watch({
+    clock,
+    rules: { api: { breaker: { errorCount: 1, per: 'caller' } } },
+  });
+  call(spillway, 'api', 1, { caller: SECRET }, 'failure');
+  await clock.advance(10_000);
+  expect(spillway.stats().api.breaker).toBe('half-open');
+  spillway.setRules({ api: { breaker: { errorCount: 1, per: 'ip' } } });
+  const { changes } = await look();
+  expect(changes).toHaveLength(3);
+  expect(JSON.stringify(changes)).not.toContain(SECRET);
+});
+
+test('a long list is cut short', async () => {
+  const ip = Array.from({ length: 250 }, (_, host) => `192.0.2.${host}`);
+  const { look } = await watch({ rules: { api: { deny: { ip, caller: true } } } });
+  expect((await look()).resources.items[0].rules.items[0].terms).toBe(
+    'ip is 192.0.2.0, 192.0.2.1, 192.0.2.2, 192.0.2.3 and 246 more and caller is present',
+  );
+});

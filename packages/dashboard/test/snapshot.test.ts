@@ -1,0 +1,171 @@
+import { ManualClock } from 'spillway';
+import { call, fixtures, storeWith, useFakeTimers } from './support';
+
+const { create, watch } = fixtures();
+useFakeTimers();
+
+/** Lets seconds pass, each with the same traffic. */
+function seconds(count: number, traffic = () => {}) {
+  for (let passed = 0; passed < count; passed++) {
+    traffic();
+    jest.advanceTimersByTime(1000);
+  }
+}
+
+test('says what is refused, by which rule and how fast', async () => {
+  const { spillway, look } = await watch({
+    rules: {
+      search: { rate: [{ limit: 1000 }, { name: 'fair-use', limit: 10, algorithm: 'fixed-window' }] },
+      old: { degrade: true },
+      trial: { rate: { limit: 0, dryRun: true } },
+    },
+  });
+  seconds(4, () => {
+    call(spillway, 'search', 40);
+    call(spillway, 'old', 2);
+    call(spillway, 'trial', 500);
+  });
+  const { total, refusals, resources } = await look();
+  expect(total).toMatchObject({ admitted: 510, refused: 32 });
+  expect(refusals.items).toMatchObject([
+    {
+      resource: 'search',
+      rule: 'fair-use',
+      terms: '10 in 1s · algorithm fixed-window',
+      perSecond: 30,
+      count: 120,
+    },
+    { resource: 'old', rule: 'degrade', reason: 'degraded', perSecond: 2, dryRun: false },
+    { resource: 'trial', reason: 'rate', perSecond: 500, dryRun: true },
+  ]);
+  expect(resources.items[0]).toMatchObject({ name: 'search', admitted: 10, refused: 30 });
+  expect(resources.items[0].rules.items).toMatchObject([
+    { label: 'fair-use', refusing: true },
+    { label: 'rate[0]', refusing: false },
+  ]);
+});
+
+test('remembers a refusal for five minutes, also while nobody looks', async () => {
+  const { spillway, look } = await watch({ rules: { old: { degrade: true } } });
+  seconds(1, () => call(spillway, 'old', 7));
+  seconds(299);
+  const before = await look({ resource: 'old' });
+  expect(before.refusals.items).toMatchObject([{ perSecond: 0, count: 7 }]);
+  expect(before.at - before.refusals.items[0].lastAt).toBeCloseTo(299_000, -1);
+  expect(before.series.refused).toEqual([7, ...Array(299).fill(0)]);
+
+  seconds(5);
+  expect((await look()).refusals.items).toEqual([]);
+  seconds(1, () => call(spillway, 'old', 2));
+  const after = await look({ resource: 'old' });
+  expect(after.series.refused).toEqual([...Array(299).fill(0), 2]);
+  expect(after.refusals.items).toMatchObject([{ count: 2 }]);
+});
+
+test('charts one resource or all, with gaps where no call ended', async () => {
+  const clock = new ManualClock();
+  const { spillway, look } = await watch({ clock });
+  const slow = spillway.resource('slow').tryEnter();
+  seconds(2, () => call(spillway, 'quick', 3));
+  await clock.advance(400);
+  if (slow.ok) slow.exit('failure');
+  seconds(1);
+  const one = await look({ resource: 'slow' });
+  expect(one.selected).toBe('slow');
+  expect(one.series).toMatchObject({
+    admitted: [1, 0, 0],
+    meanMs: [null, null, 400],
+    p95Ms: [null, null, 488],
+  });
+  expect(one.resources.items[0]).toMatchObject({ name: 'slow', failed: 0.333, meanMs: 400 });
+  const all = await look({ resource: 'never named' });
+  expect(all.selected).toBeUndefined();
+  expect(all.series.admitted).toEqual([4, 3, 0]);
+  expect(Object.keys(spillway.stats())).toEqual(['slow', 'quick']);
+});
+
+test('calls from before it was attached make no spike', async () => {
+  const created = create({ rules: { busy: { rate: { limit: 10 } } } });
+  const { spillway } = created;
+  call(spillway, 'busy', 5000);
+  const { look } = await watch(undefined, undefined, created);
+  seconds(1, () => call(spillway, 'busy', 1));
+  expect((await look()).series).toMatchObject({ admitted: [0], refused: [1] });
+});
+
+test("shows each rule's fullest key, and the hottest keys", async () => {
+  const rate = { limit: 10, window: '1m', per: 'param.id', overrides: { 42: 100 }, ban: '1m' } as const;
+  const { spillway, look } = await watch({ rules: { product: { rate, concurrency: 4 } } });
+  call(spillway, 'product', 50, { 'param.id': 42 });
+  call(spillway, 'product', 8, { 'param.id': 7 });
+  spillway.resource('product').tryEnter({ attributes: { 'param.id': 7 } });
+  expect((await look()).resources.items[0].rules.items).toMatchObject([
+    { label: 'rate', keys: 2, fullest: { used: 9, limit: 10 } },
+    { label: 'concurrency', terms: '4 at once', fullest: { used: 1, limit: 4 } },
+  ]);
+  call(spillway, 'product', 4, { 'param.id': 7 });
+  seconds(1);
+  expect((await look()).hotKeys).toMatchObject([
+    { key: 'param.id 7', used: 10, refused: 3, state: 'banned' },
+    { key: 'param.id 42', used: 50, limit: 100, refused: 0 },
+  ]);
+});
+
+test('shows breakers, their transitions, edits to the rules and the store', async () => {
+  const store = storeWith({ available: false, instances: 3 });
+  const { spillway, look } = await watch({
+    store,
+    rules: { pay: { breaker: { errorCount: 1, openFor: '5s' } } },
+  });
+  call(spillway, 'pay', 1, {}, 'failure');
+  expect((await look()).breakers.items).toEqual([{ resource: 'pay', rule: 'breaker', state: 'open' }]);
+  seconds(5);
+  call(spillway, 'pay');
+  spillway.setRules({ pay: { timeout: '2s', retry: 2, shed: { cpu: 0.9 } } });
+  store.report({ state: 'down' });
+
+  const snapshot = await look();
+  expect(snapshot.breakers.items).toEqual([]);
+  expect(snapshot.changes.map(({ subject, state }) => `${subject} ${state}`)).toEqual([
+    'Store down',
+    'Rules changed',
+    'pay · breaker closed',
+    'pay · breaker half-open',
+    'pay · breaker open',
+  ]);
+  expect(snapshot.store).toEqual({ available: false, instances: 3, onOutage: 'local' });
+  expect(snapshot.resources.items[0].rules.items).toMatchObject([
+    { label: 'shed', terms: 'cpu 0.9' },
+    { label: 'timeout', terms: '2s' },
+    { label: 'retry', terms: '2' },
+  ]);
+});
+
+test('with 1,000 resources, the troubled come first and a filter finds the rest', async () => {
+  const names = Array.from({ length: 1000 }, (_, index) => `Job-${index}`);
+  const rules = Object.fromEntries(
+    names.map((name) => [name, { rate: { limit: 20, window: '1m' as const } }]),
+  );
+  const { spillway, look } = await watch({ rules });
+  seconds(1, () => {
+    for (const name of names) call(spillway, name, 5);
+    call(spillway, 'Job-700', 1, {}, 'failure');
+    call(spillway, 'Job-999', 30);
+    call(spillway, 'Job-800', 300);
+  });
+  const { resources } = await look();
+  expect(resources.count).toBe(1000);
+  expect(resources.items).toHaveLength(50);
+  expect(resources.items.slice(0, 3).map(({ name }) => name)).toEqual(['Job-800', 'Job-999', 'Job-700']);
+  const filtered = await look({ filter: ' job-654' });
+  expect(filtered.resources.items.map(({ name }) => name)).toEqual(['Job-654']);
+  expect(filtered.refusals.count).toBe(2);
+});
+
+test('closing the Spillway stops its timers', async () => {
+  const { spillway, look } = await watch();
+  await look();
+  await spillway.close();
+  seconds(3);
+  expect((await look()).series.times).toEqual([]);
+});
