@@ -67,14 +67,15 @@ async function tour({ spillway, paymentsUrl }: Shop, url: string): Promise<void>
   console.log('\nThe payment service goes down');
   await fetch(`${paymentsUrl}/outage`, { method: 'PUT' });
   await send('40 checkouts', 40, '/checkout', post());
-  console.log(
-    `    the breaker has spared it ${payments.stats().refusals.find(({ reason }) => reason === 'breaker')?.count ?? 0} calls`,
-  );
+  const spared = payments.stats().refusals.find(({ reason }) => reason === 'breaker');
+  console.log(`    the breaker spared it ${spared?.count ?? 0} calls`);
 
   console.log('\nIt comes back, and the breaker tries it again');
   await fetch(`${paymentsUrl}/outage`, { method: 'DELETE' });
-  while (payments.stats().breaker === 'open') await sleep(100);
-  await send('5 checkouts', 5, '/checkout', post());
+  do {
+    while (payments.stats().breaker === 'open') await sleep(100);
+    await send('3 checkouts', 3, '/checkout', post());
+  } while (payments.stats().breaker !== 'closed');
 }
 
 async function main(): Promise<void> {
