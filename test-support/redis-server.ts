@@ -98,7 +98,11 @@ export async function startNode(peers: readonly RedisServer[], ...args: string[]
 /** Three masters that share the slots evenly. */
 export async function startCluster(...args: string[]): Promise<RedisServer[]> {
   const masters: RedisServer[] = [];
-  for (const range of [[0, 5460], [5461, 10922], [10923, 16383]]) {
+  for (const range of [
+    [0, 5460],
+    [5461, 10922],
+    [10923, 16383],
+  ]) {
     const node = await startNode(masters, ...args);
     await node.command('CLUSTER', 'ADDSLOTSRANGE', ...range);
     masters.push(node);

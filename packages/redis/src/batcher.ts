@@ -5,7 +5,7 @@ import type { Job } from './wire';
 
 /**
  * A batch goes as soon as it has this many claims. Redis then works on one while this process prepares the
- * next, and no script holds Redis for long.
+ * next, and no script holds Redis for long. The request counts like jobs in one byte.
  */
 const FULL = 32;
 

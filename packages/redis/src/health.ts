@@ -68,7 +68,8 @@ export class Health {
     else if (this.skipped++ < this.unheardBeats) return;
     else this.unheardBeats++;
     this.skipped = 0;
-    if (!this.up && this.link.isReady()) this.link.rediscover([...this.suspects].map((key) => this.names.slot(key)));
+    if (!this.up && this.link.isReady())
+      this.link.rediscover([...this.suspects].map((key) => this.names.slot(key)));
     this.beat();
   }
 

@@ -26,10 +26,7 @@ export interface Job {
   readonly done: (answered: boolean) => void;
 }
 
-/** In place of a job's number of claims: it has one, with the terms of the job before, which are not sent again. */
-export const AS_BEFORE = 0;
-
-const JOB_BYTES = 3;
+const JOB_BYTES = 4;
 const CLAIM_BYTES = 58;
 const ANSWER_BYTES = 41;
 
@@ -38,19 +35,23 @@ export function haveSameTerms(a: Claim, b: Claim): boolean {
   return a.allowance === b.allowance && a.cost === b.cost && a.maxWaitMs === b.maxWaitMs;
 }
 
-/** The request for a batch, with room at its start for the deadline. */
+/** The request for a batch, with room at its start for the deadline. Like jobs in a row are written once. */
 export function writeRequest(jobs: readonly Job[], claimCount: number): Buffer {
   const request = Buffer.allocUnsafe(TIME_BYTES + jobs.length * JOB_BYTES + claimCount * CLAIM_BYTES);
   let at = TIME_BYTES;
   let before: Claim | undefined;
+  let repeatsAt = 0;
   for (const { task, claims } of jobs) {
     const givesBack = task === Task.giveBack;
-    const only = claims.length === 1 && !givesBack ? claims[0] : undefined;
-    const repeats = only !== undefined && before !== undefined && haveSameTerms(only, before);
+    const only = claims.length === 1 && task === Task.spendAll ? claims[0] : undefined;
+    if (only !== undefined && before !== undefined && haveSameTerms(only, before)) {
+      request[repeatsAt]++;
+      continue;
+    }
     before = only;
     request[at] = task;
-    at = request.writeUInt16LE(repeats ? AS_BEFORE : claims.length, at + 1);
-    if (repeats) continue;
+    repeatsAt = request.writeUInt16LE(claims.length, at + 1);
+    at = request.writeUInt8(1, repeatsAt);
     for (const claim of claims) {
       request[at++] = ALGORITHMS[claim.algorithm];
       request[at++] = (givesBack ? claim.countsFailures : claim.dryRun) ? 1 : 0;

@@ -28,7 +28,9 @@ describeWith('redis-server', 'on a Cluster', () => {
   afterAll(() => Promise.all([...masters, ...spares].map((node) => node.stop())));
 
   const counters = (prefix: string) =>
-    Promise.all(masters.map(async (node) => (await node.command<string[]>('KEYS', `*${prefix}v1:*:*`)).length));
+    Promise.all(
+      masters.map(async (node) => (await node.command<string[]>('KEYS', `*${prefix}v1:*:*`)).length),
+    );
 
   describe.each(clients)('through %s', (_name, client) => {
     test('keys spread over the shards whatever their text, and reset finds them all', async () => {
@@ -42,7 +44,10 @@ describeWith('redis-server', 'on a Cluster', () => {
     });
 
     test('a refusal by either of two rules with different per leaves neither charged', async () => {
-      const rate = [{ limit: 2, window: '1h', per: 'caller' }, { limit: 3, window: '2h', per: 'team' }] as const;
+      const rate = [
+        { limit: 2, window: '1h', per: 'caller' },
+        { limit: 3, window: '2h', per: 'team' },
+      ] as const;
       const { api, states } = instance(client(masters[0].port), { rate: [...rate] });
       const call = (caller: string, team: string) => ({ attributes: { caller, team } });
       expect(await burst(api, 9, call('a', 'x'))).toBe(2);
@@ -56,14 +61,20 @@ describeWith('redis-server', 'on a Cluster', () => {
 
   test("one caller's flood does not hold the quota that is everyone's", async () => {
     const { api } = instance(CLUSTER.ioredis(masters[0].port), {
-      rate: [{ limit: 10, window: '1h' }, { limit: 5, window: '1h', per: 'caller' }],
+      rate: [
+        { limit: 10, window: '1h' },
+        { limit: 5, window: '1h', per: 'caller' },
+      ],
     });
     expect(await Promise.all([burst(api, 500, as('a')), burst(api, 5, as('b'))])).toEqual([5, 5]);
   });
 
   test('a paced call is charged once by a rule in another slot', async () => {
     const { api } = instance(CLUSTER.ioredis(masters[0].port), {
-      rate: [{ limit: 20, algorithm: 'leaky-bucket', maxWait: '5s' }, { limit: 4, window: '1h', per: 'caller' }],
+      rate: [
+        { limit: 20, algorithm: 'leaky-bucket', maxWait: '5s' },
+        { limit: 4, window: '1h', per: 'caller' },
+      ],
     });
     expect(await burst(api, 3, as('a'))).toBe(3);
     expect(await burst(api, 3, as('a'))).toBe(1);
@@ -87,25 +98,32 @@ describeWith('redis-server', 'on a Cluster', () => {
     await until(() => one.states().length === 2);
   });
 
-  test.each(['kill', 'freeze'] as const)('every client returns after a master is lost (%s) and its replica takes over', async (loss) => {
-    const lost = masters[2];
-    const id = await lost.command('CLUSTER', 'MYID');
-    const replica = await startNode(masters, ...settings);
-    spares.push(replica);
-    await until(async () => (await replica.command('CLUSTER', 'INFO')).includes('cluster_state:ok'));
-    await replica.command('CLUSTER', 'REPLICATE', id);
-    await until(async () => (await replica.command('INFO', 'replication')).includes('master_link_status:up'));
-    const all = Object.values(CLUSTER).map((client) => instance(client(masters[0].port), ONE_EACH, { timeout: '1s' }));
-    for (const one of all) expect(await everyCaller(one)).toBe(60);
-    await lost.command('SET', '{a}written', '');
-    await lost.command('WAIT', 1, 5000);
+  test.each(['kill', 'freeze'] as const)(
+    'every client returns after a master is lost (%s) and its replica takes over',
+    async (loss) => {
+      const lost = masters[2];
+      const id = await lost.command('CLUSTER', 'MYID');
+      const replica = await startNode(masters, ...settings);
+      spares.push(replica);
+      await until(async () => (await replica.command('CLUSTER', 'INFO')).includes('cluster_state:ok'));
+      await replica.command('CLUSTER', 'REPLICATE', id);
+      await until(async () =>
+        (await replica.command('INFO', 'replication')).includes('master_link_status:up'),
+      );
+      const all = Object.values(CLUSTER).map((client) =>
+        instance(client(masters[0].port), ONE_EACH, { timeout: '1s' }),
+      );
+      for (const one of all) expect(await everyCaller(one)).toBe(60);
+      await lost.command('SET', '{a}written', '');
+      await lost.command('WAIT', 1, 5000);
 
-    await lost[loss]();
-    expect(await Promise.all(all.map(everyCaller))).toEqual([0, 0, 0]);
-    await replica.command('CLUSTER', 'FAILOVER', 'TAKEOVER');
-    spares.push(...masters.splice(2, 1, replica));
-    await until(() => all.every(({ store }) => store.available));
-    expect(all.map(({ states }) => states())).toEqual(all.map(() => ['down', 'up']));
-    expect(await Promise.all(all.map(everyCaller))).toEqual([0, 0, 0]);
-  });
+      await lost[loss]();
+      expect(await Promise.all(all.map(everyCaller))).toEqual([0, 0, 0]);
+      await replica.command('CLUSTER', 'FAILOVER', 'TAKEOVER');
+      spares.push(...masters.splice(2, 1, replica));
+      await until(() => all.every(({ store }) => store.available));
+      expect(all.map(({ states }) => states())).toEqual(all.map(() => ['down', 'up']));
+      expect(await Promise.all(all.map(everyCaller))).toEqual([0, 0, 0]);
+    },
+  );
 });

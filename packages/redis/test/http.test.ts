@@ -21,10 +21,21 @@ describeWith('redis-server', 'behind Express', () => {
   test('RateLimit counts down across instances', async () => {
     const { port } = await ownServer();
     const [a, b] = [1, 2].map(() => app(port, { prefix: 'web:' }));
-    await a.get('/').expect(200).expect('RateLimit-Policy', '"all";q=3;w=3600').expect('RateLimit', '"all";r=2;t=3600');
-    await b.get('/').expect(200).expect('RateLimit', /^"all";r=1;t=3\d{3}$/);
+    await a
+      .get('/')
+      .expect(200)
+      .expect('RateLimit-Policy', '"all";q=3;w=3600')
+      .expect('RateLimit', '"all";r=2;t=3600');
+    await b
+      .get('/')
+      .expect(200)
+      .expect('RateLimit', /^"all";r=1;t=3\d{3}$/);
     await a.get('/').expect(200).expect('RateLimit', /;r=0;/);
-    await b.get('/').expect(429).expect('RateLimit', /;r=0;/).expect('Retry-After', /^3\d{3}$/);
+    await b
+      .get('/')
+      .expect(429)
+      .expect('RateLimit', /;r=0;/)
+      .expect('Retry-After', /^3\d{3}$/);
   });
 
   test("a route's refusal gives back what the app-wide rule took", async () => {

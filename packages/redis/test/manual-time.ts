@@ -15,18 +15,24 @@ local redis = { call = function(command, key, ...)
     real('HSET', 'expiries', key, string.format('%.17g', clock + life))
     return real('SET', key, value)
   end
-  if command == 'GET' and tonumber(real('HGET', 'expiries', key) or 0) <= clock then return false end
+  if command == 'GETRANGE' and tonumber(real('HGET', 'expiries', key) or 0) <= clock then return '' end
   return real(command, key, ...)
 end }
 redis.pcall = redis.call
 `;
 
 /** A Spillway whose time, in Redis and in this process, moves only when told to. With no client it is in memory. */
-export function manual(client: Redis | undefined, rules: Rules) {
+export function manual(client: Redis | undefined, rules: Rules, prefix = newPrefix()) {
   const clock = new ManualClock();
   if (client === undefined) {
     const spillway = new Spillway({ clock, rules });
-    return { clock, spillway, quiet: async () => {}, skew: () => {}, advance: (ms: number) => clock.advance(ms) };
+    return {
+      clock,
+      spillway,
+      quiet: async () => {},
+      skew: () => {},
+      advance: (ms: number) => clock.advance(ms),
+    };
   }
 
   let skewMs = 0;
@@ -45,7 +51,7 @@ export function manual(client: Redis | undefined, rules: Rules) {
     },
   });
   const spy = jest.spyOn(performance, 'now').mockImplementation(() => clock.now());
-  const store = new RedisStore(timed, { prefix: newPrefix(), timeout: '1h' });
+  const store = new RedisStore(timed, { prefix, timeout: '1h' });
   const spillway = new Spillway({ clock, rules, store });
   afterTest(async () => {
     await spillway.close();

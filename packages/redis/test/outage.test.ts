@@ -50,19 +50,24 @@ async function frozenServer() {
 
 describeWith('redis-server', 'an outage', () => {
   describe.each(Object.entries(SINGLE))('through %s', (_name, client) => {
-    test.each(OUTAGES)('%s: the limit holds from what was used, and nothing is replayed', async (_what, begin, end, left) => {
-      const server = await ownServer();
-      const { api, store, states, events } = instance(client(server.port), TEN, OPTIONS);
-      expect(await burst(api, 5, as('a'))).toBe(5);
-      await begin(server);
-      expect(await burst(api, 20, as('a'))).toBe(5);
-      expect(await answersAtOnce(api)).toBe(true);
-      expect(events).toEqual([{ state: 'down', error: expect.objectContaining({ message: expect.any(String) }) }]);
-      await end(server);
-      await until(() => store.available);
-      expect(await burst(api, 20, as('a'))).toBe(left);
-      expect(states()).toEqual(['down', 'up']);
-    });
+    test.each(OUTAGES)(
+      '%s: the limit holds from what was used, and nothing is replayed',
+      async (_what, begin, end, left) => {
+        const server = await ownServer();
+        const { api, store, states, events } = instance(client(server.port), TEN, OPTIONS);
+        expect(await burst(api, 5, as('a'))).toBe(5);
+        await begin(server);
+        expect(await burst(api, 20, as('a'))).toBe(5);
+        expect(await answersAtOnce(api)).toBe(true);
+        expect(events).toEqual([
+          { state: 'down', error: expect.objectContaining({ message: expect.any(String) }) },
+        ]);
+        await end(server);
+        await until(() => store.available);
+        expect(await burst(api, 20, as('a'))).toBe(left);
+        expect(states()).toEqual(['down', 'up']);
+      },
+    );
 
     test('not up at boot', async () => {
       const server = await ownServer();
@@ -144,16 +149,19 @@ describeWith('redis-server', 'an outage', () => {
   test.each([
     ['allow', 20, { ok: true }],
     ['refuse', 0, { reason: 'store' }],
-  ] as const)("with onOutage: '%s' admits %d of 20, until the Spillway is closed", async (onOutage, count, answer) => {
-    const server = await ownServer();
-    const { api, spillway } = instance(SINGLE.ioredis(server.port), TEN, { ...OPTIONS, onOutage });
-    await api.enter(as('a'));
-    server.freeze();
-    expect(await burst(api, 20)).toBe(count);
-    expect(await api.enter()).toMatchObject(answer);
-    await spillway.close();
-    expect(await burst(api, 20)).toBe(10);
-  });
+  ] as const)(
+    "with onOutage: '%s' admits %d of 20, until the Spillway is closed",
+    async (onOutage, count, answer) => {
+      const server = await ownServer();
+      const { api, spillway } = instance(SINGLE.ioredis(server.port), TEN, { ...OPTIONS, onOutage });
+      await api.enter(as('a'));
+      server.freeze();
+      expect(await burst(api, 20)).toBe(count);
+      expect(await api.enter()).toMatchObject(answer);
+      await spillway.close();
+      expect(await burst(api, 20)).toBe(10);
+    },
+  );
 
   test('makes a reset local, with a warning', async () => {
     const server = await ownServer();
@@ -173,12 +181,14 @@ describeWith('redis-server', 'an outage', () => {
       const far = connect(server.port, HOST);
       sockets.push(near, far);
       near.on('error', () => {}).pipe(far);
-      far.on('error', () => {}).on('data', (data) => {
-        // The reply to one claim is 49 bytes long.
-        if (!losesReply || !data.includes('$49')) return void near.write(data);
-        losesReply = false;
-        near.destroy();
-      });
+      far
+        .on('error', () => {})
+        .on('data', (data) => {
+          // The reply to one claim is 49 bytes long.
+          if (!losesReply || !data.includes('$49')) return void near.write(data);
+          losesReply = false;
+          near.destroy();
+        });
     }).listen(0, HOST);
     await once(proxy, 'listening');
     afterTest(() => [proxy.close(), sockets.map((socket) => socket.destroy())]);

@@ -28,15 +28,21 @@ describeWith('redis-server', 'separate processes', () => {
 
   test('admit exactly 5 of 1,000 calls at once, though their clocks are a day apart', async () => {
     const { url } = await ownServer();
-    const started = await Promise.all([start('instance.js', url, '0'), start('instance.js', url, '86400000')]);
-    const replies = started.map(({ child }) => child.send(500) && once(child, 'message'));
+    const started = await Promise.all([
+      start('instance.js', url, '0'),
+      start('instance.js', url, '86400000'),
+    ]);
+    const replies = started.map(({ child }) => once(child, 'message'));
+    for (const { child } of started) child.send(500);
     const [[a], [b]] = (await Promise.all(replies)) as number[][];
     expect(a + b).toBe(5);
   });
 
   test('are counted while they live: one that closes goes at once, one that is killed a little later', async () => {
     const server = await ownServer();
-    const [{ store }, leaving] = [1, 2].map(() => instance(SINGLE.ioredis(server.port), {}, { prefix: 'spillway:' }));
+    const [{ store }, leaving] = [1, 2].map(() =>
+      instance(SINGLE.ioredis(server.port), {}, { prefix: 'spillway:' }),
+    );
     const { child } = await start('instance.js', server.url, '0');
     await until(() => store.instances === 3);
     await leaving.spillway.close();

@@ -76,7 +76,13 @@ function suite(client: () => Redis | undefined) {
   });
 
   test('a refusal by a shared rule frees the local ones', async () => {
-    const { api } = setUp([{ limit: 1, per: 'caller' }, { limit: 2, shared: false }], { concurrency: 2 });
+    const { api } = setUp(
+      [
+        { limit: 1, per: 'caller' },
+        { limit: 2, shared: false },
+      ],
+      { concurrency: 2 },
+    );
     for (let call = 0; call < 5; call++) await api.enter(as('a'));
     expect(await burst(api, 1, as('b'))).toBe(1);
     expect(api.stats()).toMatchObject({ admitted: 2, refused: 4, inFlight: 2, waiting: 0 });
@@ -96,7 +102,10 @@ function suite(client: () => Redis | undefined) {
   });
 
   test('pacing admits 6 of 20, 100 ms apart, and charges the other rules as each goes', async () => {
-    const { api, advance, clock } = setUp([{ limit: 10, algorithm: 'leaky-bucket' }, { limit: 2, window: '150ms' }]);
+    const { api, advance, clock } = setUp([
+      { limit: 10, algorithm: 'leaky-bucket' },
+      { limit: 2, window: '150ms' },
+    ]);
     const admitted: number[] = [];
     const refused: number[] = [];
     for (let call = 0; call < 20; call++)
@@ -122,14 +131,20 @@ function suite(client: () => Redis | undefined) {
   test('a call that is aborted as it is judged uses no quota', async () => {
     const { api, quiet } = setUp({ limit: 1 });
     const leaving = new AbortController();
-    const first = api.enter({ signal: leaving.signal }).then(() => 1, () => 0);
+    const first = api.enter({ signal: leaving.signal }).then(
+      () => 1,
+      () => 0,
+    );
     leaving.abort();
     await quiet();
     expect((await first) + (await burst(api, 3))).toBe(1);
   });
 
   test('pacing, a queue and a shared limit together', async () => {
-    const { api, advance, clock } = setUp({ limit: 10, algorithm: 'leaky-bucket' }, { concurrency: { limit: 1, queue: 5 } });
+    const { api, advance, clock } = setUp(
+      { limit: 10, algorithm: 'leaky-bucket' },
+      { concurrency: { limit: 1, queue: 5 } },
+    );
     const starts: number[] = [];
     const runs = [1, 2, 3].map(() => api.run(() => starts.push(clock.now())));
     for (let step = 0; step < 4; step++) await advance(50);
@@ -171,7 +186,10 @@ function suite(client: () => Redis | undefined) {
   });
 
   test('a dry run reports, refuses nothing, and leaves the real rule in force', async () => {
-    const { api, spillway } = setUp([{ limit: 2, dryRun: true, name: 'trial' }, { limit: 12, name: 'real' }]);
+    const { api, spillway } = setUp([
+      { limit: 2, dryRun: true, name: 'trial' },
+      { limit: 12, name: 'real' },
+    ]);
     const heard: RefusedEvent[] = [];
     spillway.on('refused', (event) => heard.push(event));
     expect(await burst(api, 10)).toBe(10);
@@ -211,7 +229,9 @@ function suite(client: () => Redis | undefined) {
   });
 }
 
-describe('in memory', () => suite(() => undefined));
+describe('in memory', () => {
+  suite(() => undefined);
+});
 
 describeWith('redis-server', 'in Redis', () => {
   let server: RedisServer;

@@ -75,16 +75,29 @@ describeWith('redis-server', 'RedisStore', () => {
 
   test("a flood does not reach Redis, and soon sees another instance's reset", async () => {
     const [{ api }, other] = [1, 2].map(() => instance(connect(), FIVE, { prefix: 'flood:' }));
-    const before = await server.calls('get');
+    const before = await server.calls('getrange');
     for (let call = 0; call < 5000; call++) await api.enter(as('a'));
-    expect((await server.calls('get')) - before).toBeLessThan(250);
+    expect((await server.calls('getrange')) - before).toBeLessThan(250);
     await other.api.reset({ caller: 'a' });
     await until(async () => (await api.enter(as('a'))).ok);
   });
 
   test('no text of a user or resource meets another key', async () => {
     const { api, spillway } = instance(connect(), { rate: { limit: 1, window: '1h', per: 'caller' } });
-    const texts = ['\ud800', '\ud801', '\udc00', '\ufffd', '%d800', '{', '%007b', '😀', '\0', ':', '', 'x'.repeat(999)];
+    const texts = [
+      '\ud800',
+      '\ud801',
+      '\udc00',
+      '\ufffd',
+      '%d800',
+      '{',
+      '%007b',
+      '😀',
+      '\0',
+      ':',
+      '',
+      'x'.repeat(999),
+    ];
     for (const text of texts) {
       expect(await burst(api, 2, as(text))).toBe(1);
       expect(await burst(spillway.resource(`api${text}:`, { rate: { limit: 1, window: '1h' } }), 2)).toBe(1);
@@ -93,7 +106,7 @@ describeWith('redis-server', 'RedisStore', () => {
   });
 
   test.each([
-    [{ limit: 1, window: '1h' }, 36e5],
+    [{ limit: 1, window: '1h' }, 1.01 * 36e5],
     [{ limit: 1, window: '1m', ban: '30d' }, 30 * 864e5],
     [{ limit: 1, window: '1h', algorithm: 'token-bucket', burst: 10 }, 2 * 36e5],
     [{ limit: 1, window: '1h', algorithm: 'leaky-bucket' }, 36e5],
@@ -145,7 +158,9 @@ describeWith('redis-server', 'RedisStore', () => {
   });
 
   test('refuses what is not a client, without showing a password', () => {
-    expect(() => new RedisStore('redis://:secret@host' as any)).toThrow(/takes a client .* but got a value of type string$/);
+    expect(() => new RedisStore('redis://:secret@host' as any)).toThrow(
+      /takes a client .* but got a value of type string$/,
+    );
     expect(() => new RedisStore(Promise.resolve() as any)).toThrow('Await it first');
   });
 

@@ -18,7 +18,10 @@ class Inbound extends Ticket {
   }
 
   override addQuota({ gate, used, resetMs }: Quota) {
-    this.quotas.set(gate.label, [used, resetMs].map((value) => Math.round(value * 1e4) / 1e4));
+    this.quotas.set(
+      gate.label,
+      [used, resetMs].map((value) => Math.round(value * 1e4) / 1e4),
+    );
   }
 }
 
@@ -42,8 +45,14 @@ function rule(algorithm: Algorithm) {
 const ALGORITHMS = ['sliding-window', 'fixed-window', 'token-bucket', 'leaky-bucket'] as const;
 
 const step = fc.oneof(
-  { weight: 12, arbitrary: fc.record({ enter: fc.constantFrom('a', 'a', 'b'), cost: fc.constantFrom(1, 1, 1, 0, 0.25, 2, 5) }) },
-  { weight: 6, arbitrary: fc.record({ advance: fc.constantFrom(1, 8, 32, 128, 500, 1024) }) },
+  {
+    weight: 12,
+    arbitrary: fc.record({
+      enter: fc.constantFrom('a', 'a', 'b'),
+      cost: fc.constantFrom(1, 1, 1, 0, 0.25, 2, 5),
+    }),
+  },
+  { weight: 6, arbitrary: fc.record({ advance: fc.constantFrom(1, 1, 8, 8, 32, 128, 500, 1024) }) },
   { weight: 4, arbitrary: fc.record({ succeed: fc.nat(5) }) },
   { weight: 1, arbitrary: fc.oneof(fc.constant({ double: true }), fc.constant({ reset: 'a' })) },
 );

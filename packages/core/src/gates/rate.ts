@@ -26,8 +26,7 @@ export class RateGate extends RuleGate<RateRule> {
   /** Set if the rule is shared. */
   store: Store | undefined = undefined;
   sharedRule!: SharedRule;
-  /** When its algorithm, or a bucket's pace, last changed. */
-  private pacedSince = this.runtime.clock.now();
+  private termsSince = this.runtime.clock.now();
   private watches = false;
   private usage: Usage;
   private warmth: Warmth | undefined = undefined;
@@ -48,10 +47,8 @@ export class RateGate extends RuleGate<RateRule> {
     const { rule } = placed;
     if (rule !== this.rule) {
       const terms = new RateTerms(rule, this.reader);
-      if (!terms.readsUsageAs(this.terms)) {
-        this.pacedSince = this.runtime.clock.now();
-        this.usage.convert(terms, this.pacedSince);
-      }
+      this.termsSince = this.runtime.clock.now();
+      if (!terms.readsUsageAs(this.terms)) this.usage.convert(terms, this.termsSince);
       this.usage.terms = this.terms = terms;
     }
     super.configure(placed);
@@ -265,7 +262,7 @@ export class RateGate extends RuleGate<RateRule> {
   private claim(ticket: Ticket): SharedCharge {
     const { terms, key } = this;
     const charge = new SharedCharge(this, terms, key, terms.allowanceOf(key), ticket.cost);
-    charge.ageMs = ticket.now - this.pacedSince;
+    charge.ageMs = ticket.now - this.termsSince;
     ticket.hold(charge);
     (ticket.claims ??= []).push(charge);
     return charge;

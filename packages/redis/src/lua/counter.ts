@@ -4,6 +4,8 @@
 //   earlier         a sliding window's earlier runs in sum, or a bucket's pace in cost per millisecond
 //   bannedUntil     only if there is a ban, or runs
 //   runs            a sliding window's earlier runs, oldest first, each a time and an amount
+//
+// A busy key has a hundred runs. Most of its calls read only the first, and write only `at` and `amount`.
 
 /** Redis may count an expiry from a moment a little before the script's `now`. */
 const EXPIRY_MARGIN_MS = 10;
@@ -11,48 +13,64 @@ const EXPIRY_MARGIN_MS = 10;
 /** About 30,000 years. Redis refuses an expiry that does not fit in 64 bits. */
 const LONGEST_LIFE_MS = 1e15;
 
-const FIELDS = 'at, amount, earlier, bannedUntil, runs, life';
+const FIELDS = 'at, amount, earlier, bannedUntil, runs, life, partial, firstAt, firstAmount, inPlace';
 
-/** The counter in hand. Once a call has several, those out of hand are `parked` until the batch ends. */
+/**
+ * The counter in hand. While it is `partial`, of its runs only `firstAt` and `firstAmount` have been read.
+ * `inPlace` means that no more than `at` and `amount` have changed, and its expiry stands. Once a call has
+ * several counters, those out of hand are `parked` until the batch ends.
+ */
 export const DECLARE_COUNTER = `
 local key, ${FIELDS}
-local parked, lastLife, expiry`;
+local pcall, parked, lastLife, expiry = redis.pcall`;
+
+/** Makes `runs` whole. */
+export const READ_RUNS = `if partial then runs, partial, inPlace = call('GETRANGE', key, '32', '-1'), false, false end`;
 
 const LOAD = `
 -- What is no counter reads as empty, and is overwritten: it must not fail the whole batch.
-local value = redis.pcall('GET', key)
-local size = value and #value or 0
-${FIELDS} = 0, 0, 0, 0, '', 0
+local value = pcall('GETRANGE', key, '0', '47')
+local size = #value
+runs, life, partial, inPlace = '', 0, size == 48, true
 if size == 24 then
-  at, amount, earlier = unpack('<ddd', value)
-elseif size >= 32 and size % 16 == 0 then
+  bannedUntil, at, amount, earlier = 0, unpack('<ddd', value)
+elseif partial then
+  at, amount, earlier, bannedUntil, firstAt, firstAmount = unpack('<dddddd', value)
+elseif size == 32 then
   at, amount, earlier, bannedUntil = unpack('<dddd', value)
-  runs = value:sub(33)
+else
+  at, amount, earlier, bannedUntil, inPlace = 0, 0, 0, 0, false
 end
 if at > now then
   -- Redis's clock went back, as it can in a failover. The past moves with it.
+  ${READ_RUNS}
   local step, moved = at - now, {}
   for position = 1, #runs, 16 do
     local runAt, runAmount = unpack('<dd', runs, position)
     moved[#moved + 1] = pack('<dd', runAt - step, runAmount)
   end
-  at, bannedUntil, runs = now, bannedUntil - step, table.concat(moved)
+  at, bannedUntil, runs, inPlace = now, bannedUntil - step, table.concat(moved), false
 end`;
 
 const SAVE = `
-if bannedUntil - now > life then life = bannedUntil - now end
-if life ~= lastLife then
-  lastLife = life
-  expiry = string.format('%d', (life < ${LONGEST_LIFE_MS} and life or ${LONGEST_LIFE_MS}) + ${EXPIRY_MARGIN_MS})
-end
-if bannedUntil > now or runs ~= '' then
-  call('SET', key, pack('<dddd', at, amount, earlier, bannedUntil) .. runs, 'PX', expiry)
+if inPlace then
+  call('SETRANGE', key, '0', pack('<dd', at, amount))
 else
-  call('SET', key, pack('<ddd', at, amount, earlier), 'PX', expiry)
+  ${READ_RUNS}
+  if bannedUntil - now > life then life = bannedUntil - now end
+  if life ~= lastLife then
+    lastLife = life
+    expiry = string.format('%d', (life < ${LONGEST_LIFE_MS} and life or ${LONGEST_LIFE_MS}) + ${EXPIRY_MARGIN_MS})
+  end
+  if bannedUntil > now or runs ~= '' then
+    call('SET', key, pack('<dddd', at, amount, earlier, bannedUntil) .. runs, 'PX', expiry)
+  else
+    call('SET', key, pack('<ddd', at, amount, earlier), 'PX', expiry)
+  end
 end`;
 
 function unpark(counter: string): string {
-  return `${FIELDS} = _G.unpack(${counter})`;
+  return `${FIELDS} = _G.unpack(${counter}, 1, ${FIELDS.split(',').length})`;
 }
 
 /** Takes the counter of `KEYS[index]` in hand. */

@@ -1,5 +1,5 @@
 import { SLACK } from 'spillway/internal/core';
-import { ANSWERS, AS_BEFORE, Task } from '../wire';
+import { ANSWERS, Task } from '../wire';
 import { DECLARE_COUNTER, HOLD, SAVE_ALL } from './counter';
 import { atOwnPace, GIVE_BACK, LIFE, MEASURE, TAKE, WAIT } from './limiters';
 import { script, TIME_BYTES } from './script';
@@ -17,7 +17,7 @@ ${WAIT}
 local banned = ban > 0 and bannedUntil - now or 0
 if banned > 0 or wait > maxWait + ${SLACK} then
   if banned <= 0 and ban > 0 then bannedUntil, banned = now + ban, ban end
-  wait = -math.max(banned, wait - maxWait)
+  wait, inPlace = -math.max(banned, wait - maxWait), false
   if dryRun == 0 then task = ${Task.spendNothing} end
 elseif wait <= ${SLACK} or dryRun == 1 then
   wait = 0
@@ -52,15 +52,18 @@ ${DECLARE_COUNTER}
 local ${TERMS}, used, wait
 local replies, replied, index, cursor = { stamp, '.' }, 1, 1, ${TIME_BYTES + 1}
 while cursor < #request do
-  local task, count
-  task, count, cursor = unpack('<BH', request, cursor)
-  if count <= 1 then
-    if count ~= ${AS_BEFORE} then ${readTerms('cursor')} end
-    ${HOLD}
-    if task == ${Task.giveBack} then ${REFUND}
-    else ${CHECK} ${COMMIT}
+  local task, count, repeats
+  task, count, repeats, cursor = unpack('<BHB', request, cursor)
+  if count == 1 then
+    ${readTerms('cursor')}
+    for _ = 1, repeats do
+      local task = task
+      ${HOLD}
+      if task == ${Task.giveBack} then ${REFUND}
+      else ${CHECK} ${COMMIT}
+      end
+      index = index + 1
     end
-    index = index + 1
   else
     local waits, again, last = {}, cursor, index + count - 1
     parked = parked or {}

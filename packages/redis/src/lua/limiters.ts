@@ -1,5 +1,6 @@
 import { SLACK } from 'spillway/internal/core';
 import { ALGORITHMS } from '../wire';
+import { READ_RUNS } from './counter';
 
 // The twin of the core's limiters, and a test holds the two to the same answers. These are pieces to be set
 // in place, because Redis builds a script's functions and tables anew for each run, which costs more than
@@ -23,10 +24,15 @@ function drainTime(amount: string): string {
 function timeToExpire(result: string, excess: string): string {
   return `
 local left, freedBy = ${excess}, at
-for position = 1, #runs, 16 do
-  local runAt, runAmount = unpack('<dd', runs, position)
-  left = left - runAmount
-  if left <= 0 then freedBy = runAt break end
+if partial and firstAmount >= left then
+  freedBy = firstAt
+else
+  ${READ_RUNS}
+  for position = 1, #runs, 16 do
+    local runAt, runAmount = unpack('<dd', runs, position)
+    left = left - runAmount
+    if left <= 0 then freedBy = runAt break end
+  end
 end
 ${result} = freedBy + window - now`;
 }
@@ -35,8 +41,9 @@ ${result} = freedBy + window - now`;
 export const MEASURE = `
 if ${SLIDING} then
   if at + window <= now then
-    amount, earlier, runs = 0, 0, ''
-  else
+    amount, earlier, runs, partial, inPlace = 0, 0, '', false, false
+  elseif not partial or firstAt + window <= now then
+    ${READ_RUNS}
     local kept = 1
     while kept < #runs do
       local runAt, runAmount, following = unpack('<dd', runs, kept)
@@ -52,7 +59,8 @@ else
   if earlier ~= limit / window then
     -- The pace was edited, and the old one applies up to then.
     local edited = math.max(at, now - age)
-    at, amount, earlier = edited, math.max(0, amount - (edited - at) * earlier), limit / window
+    amount = math.max(0, amount - (edited - at) * earlier)
+    at, earlier, inPlace = edited, limit / window, false
   end
   used = math.max(0, amount - (now - at) * limit / window)
 end`;
@@ -73,15 +81,19 @@ export const TAKE = `
 if ${SLIDING} then
   local runsPerMs = 100 / window
   local run = now * runsPerMs
-  if amount > 0 and at * runsPerMs < run - run % 1 then
+  local isNewRun = at * runsPerMs < run - run % 1
+  if isNewRun and amount > 0 then
+    ${READ_RUNS}
     runs, earlier, amount = runs .. pack('<dd', at, amount), earlier + amount, 0
   end
+  -- Its expiry reaches a window past the end of the latest run, unless it was empty or the rule was edited.
+  if isNewRun or used == 0 or at < now - age then inPlace = false end
   at, amount, mark = now, amount + cost, now
   used = amount + earlier
   if used > 0 then ${timeToExpire('reset', String(SLACK))} end
 else
   used = used + cost
-  at, amount = now, used
+  at, amount, inPlace = now, used, false
   if ${FIXED} then
     reset, mark = ${endOfWindow('now')} - now, now
   else
@@ -93,6 +105,8 @@ end`;
 /** Undoes the `TAKE` that left `mark`. */
 export const GIVE_BACK = `
 local inLatest = true
+${READ_RUNS}
+inPlace = false
 if ${SLIDING} then
   local runsPerMs = 100 / window
   local run = math.floor(mark * runsPerMs)
@@ -113,10 +127,10 @@ elseif ${LEAKY} then
 end
 if inLatest then amount = math.max(0, amount - cost) end`;
 
-/** Sets `life` to the milliseconds until nothing is in use. */
+/** Sets `life` to the milliseconds until nothing is in use, even if the latest run goes on to its end. */
 export const LIFE = `
 if used == 0 then life = 0
-elseif ${SLIDING} then life = at - now + window
+elseif ${SLIDING} then life = at - now + window + window / 100
 elseif ${FIXED} then life = ${endOfWindow('now')} - now
 else life = ${drainTime('used')}
 end`;
