@@ -77,11 +77,21 @@ export class LiveResource implements Resource, Planned, Runnable {
       return;
     }
     const read = (name: string): unknown => attributes[name];
-    const call: Attributed = { attribute: read, group: read };
+    const { ip } = attributes;
+    const groupings = [...this.runtime.addressGroupings.values()];
+    const addresses = [ip, ...(typeof ip === 'string' ? groupings.map((group) => group(ip)) : [])];
+    const calls = addresses.map((address): Attributed => ({
+      attribute: read,
+      group: (name) => (name === 'ip' ? address : read(name)),
+    }));
     const named = scoped.filter(
       ({ reader }) => reader.names.length > 0 && reader.names.every((name) => name in attributes),
     );
-    await Promise.all(named.map(async (gate) => gate.reset(gate.keyOf(call))));
+    await Promise.all(
+      named.flatMap((gate) =>
+        [...new Set(calls.map((call) => gate.keyOf(call)))].map(async (key) => gate.reset(key)),
+      ),
+    );
   }
 
   stats(): ResourceStats {

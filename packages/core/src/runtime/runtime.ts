@@ -11,6 +11,8 @@ export class Runtime {
   readonly entries = new EntryTracker();
   readonly aborts = new AbortHub();
   readonly pressure: Pressure;
+  /** How adapters turn an `ip` into its key, by IPv6 prefix length, so that `reset` finds the same key. */
+  readonly addressGroupings = new Map<number, (address: string) => string>();
   /** Goes up whenever plans must be compiled again. */
   version = 0;
   /** Timing a call costs a second clock read, so it is done only for someone who shows it. */
