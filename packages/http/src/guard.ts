@@ -66,7 +66,7 @@ export class Guard<C> implements Issuer<C> {
   }
 
   /** The resources that a request has yet to enter here. */
-  entranceFor(context: C, visit: Visit, withRate = true): Entrance | undefined {
+  entranceFor(context: C, visit: Visit): Entrance | undefined {
     const { resource, routes } = this;
     if (resource !== undefined) {
       this.checks.routes();
@@ -75,7 +75,7 @@ export class Guard<C> implements Issuer<C> {
     let route = routes!.match(visit.req.method!, routes!.readsPath ? this.framework.path(context) : '/');
     if (visit.hasEntered) route = routes!.filter(route, (pattern) => !visit.entered(pattern));
     if (route.resources.length === 0) return undefined;
-    return withRate ? route.entrance : route.withoutRate;
+    return route.entrance;
   }
 
   /**

@@ -1,5 +1,4 @@
 import type { Gate } from '../gates/gate';
-import { Stage } from '../gates/gate';
 import { toMs } from '../rules/duration';
 import type { Policy, Priority } from '../rules/policy';
 import type { Runtime } from '../runtime/runtime';
@@ -33,13 +32,9 @@ export class Plan {
   constructor(
     readonly runtime: Runtime,
     resources: readonly Planned[],
-    withRate: boolean,
   ) {
     this.version = runtime.version;
-    this.gates = resources
-      .flatMap((resource) => resource.gates())
-      .filter((gate) => withRate || gate.stage !== Stage.rate)
-      .toSorted((a, b) => a.stage - b.stage);
+    this.gates = resources.flatMap((resource) => resource.gates()).toSorted((a, b) => a.stage - b.stage);
     this.meters = resources.map(({ meter }) => meter);
     this.statedPriority = resources.find(({ policy }) => policy.priority)?.policy.priority;
     const timer = resources.find(({ policy }) => policy.timeout);
@@ -68,13 +63,12 @@ export class Entrance {
   constructor(
     readonly runtime: Runtime,
     readonly resources: readonly Planned[],
-    private readonly withRate = true,
   ) {}
 
   /** The plan for the rules in force. */
   get plan(): Plan {
     const { compiled } = this;
     if (compiled !== undefined && compiled.version === this.runtime.version) return compiled;
-    return (this.compiled = new Plan(this.runtime, this.resources, this.withRate));
+    return (this.compiled = new Plan(this.runtime, this.resources));
   }
 }

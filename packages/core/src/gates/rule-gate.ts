@@ -42,6 +42,7 @@ export abstract class RuleGate<R extends Scope = Scope> implements Gate {
   label: string;
   id: string;
   readonly reader: KeyReader;
+  reads: readonly string[] = [];
   protected dryRun = false;
   private when: Matcher | undefined = undefined;
   private unless: Matcher | undefined = undefined;
@@ -60,16 +61,13 @@ export abstract class RuleGate<R extends Scope = Scope> implements Gate {
     this.reader = new KeyReader(rule.per, resource);
   }
 
-  get reads(): readonly string[] {
-    return [...this.reader.names, ...Object.keys({ ...this.rule.when, ...this.rule.unless })];
-  }
-
   /** Puts a rule in force: the first, or an edit of it that has the same `per`. */
   configure({ rule, label, id }: Placed<R>): void {
     this.rule = rule;
     this.label = label;
     this.id = id;
     this.dryRun = rule.dryRun ?? false;
+    this.reads = [...this.reader.names, ...Object.keys({ ...rule.when, ...rule.unless })];
     this.when = rule.when && compileMatch(rule.when, 'restricts', this.resource);
     this.unless = rule.unless && compileMatch(rule.unless, 'spares', this.resource);
   }

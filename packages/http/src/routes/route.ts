@@ -7,7 +7,6 @@ export class Route {
   /** The most specific exempt pattern. */
   readonly exempt: LiveResource | undefined;
   private readonly longer = new Map<LiveResource, Route>();
-  private rateless: Entrance | undefined = undefined;
 
   constructor(
     private readonly runtime: Runtime,
@@ -15,11 +14,6 @@ export class Route {
   ) {
     this.entrance = new Entrance(runtime, resources);
     this.exempt = resources.find(({ policy }) => policy.exempt);
-  }
-
-  /** The same patterns with no rate rule. */
-  get withoutRate(): Entrance {
-    return (this.rateless ??= new Entrance(this.runtime, this.resources, false));
   }
 
   and(resource: LiveResource): Route {
