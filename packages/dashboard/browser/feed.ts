@@ -2,7 +2,12 @@ import type { Snapshot } from '../src/snapshot';
 import { savedToken } from './token';
 
 const EVERY_MS = 1000;
-const PATIENCE_MS = 5000;
+
+/** After this long the page says that it is not live. The request goes on. */
+const LATE_MS = 4000;
+
+/** An overloaded service accepts connections slowly, and a new one would start at the back of its queue. */
+const GIVE_UP_MS = 30_000;
 
 /** A snapshot, the status that came in its place, or nothing if the service did not answer. */
 export type Answer = Snapshot | number | undefined;
@@ -12,32 +17,41 @@ export class Feed {
   /** What to ask for: `filter` and `resource`. It keeps the page's own query, which `authorize` may read. */
   readonly query = new URLSearchParams(location.search);
   private timer: number | undefined = undefined;
-  private request = new AbortController();
+  private isAsking = false;
+  private isOutdated = false;
 
   constructor(private readonly hear: (answer: Answer) => void) {
     this.query.set('data', '');
     document.addEventListener('visibilitychange', () => this.refresh());
   }
 
-  /** Asks now. An answer to an earlier question is dropped. */
+  /** Asks now, or as soon as the request under way has ended. Aborting that would cost its connection. */
   refresh(): void {
-    clearTimeout(this.timer);
-    this.request.abort();
-    if (!document.hidden) void this.poll((this.request = new AbortController()).signal);
+    this.isOutdated = this.isAsking;
+    if (!this.isAsking && !document.hidden) void this.poll();
   }
 
-  private async poll(superseded: AbortSignal): Promise<void> {
-    const answer = await this.ask(superseded).catch(() => undefined);
-    if (superseded.aborted) return;
-    if (answer !== 401) this.timer = setTimeout(() => this.refresh(), EVERY_MS);
+  private async poll(): Promise<void> {
+    this.isAsking = true;
+    this.after(LATE_MS, () => this.hear(undefined));
+    const answer = await this.ask().catch(() => undefined);
+    this.isAsking = false;
+    clearTimeout(this.timer);
+    if (this.isOutdated) return this.refresh();
+    if (answer !== 401) this.after(EVERY_MS, () => this.refresh());
     this.hear(answer);
   }
 
-  private async ask(superseded: AbortSignal): Promise<Answer> {
+  private after(ms: number, action: () => void): void {
+    clearTimeout(this.timer);
+    this.timer = setTimeout(action, ms);
+  }
+
+  private async ask(): Promise<Answer> {
     const token = savedToken();
     const response = await fetch(`?${this.query.toString()}`, {
       headers: token === null ? {} : { Authorization: `Bearer ${token}` },
-      signal: AbortSignal.any([superseded, AbortSignal.timeout(PATIENCE_MS)]),
+      signal: AbortSignal.timeout(GIVE_UP_MS),
     });
     return response.ok ? ((await response.json()) as Snapshot) : response.status;
   }

@@ -134,6 +134,17 @@ describeWith('chromium', 'in Chromium', (executablePath) => {
     expect(await page.locator('#problem').textContent()).toBe('');
   });
 
+  test('says when an answer is late, and still takes it', async () => {
+    const held: ((isAllowed: boolean) => void)[] = [];
+    const authorize = ({ url }: any) =>
+      !url.includes('data') || new Promise<boolean>((resolve) => held.push(resolve));
+    const page = await open((await listen(dashboard(create().spillway, { authorize }))).url);
+    await expectText(page, '#problem', 'does not answer');
+    expect(held).toHaveLength(1);
+    held[0](true);
+    await expectText(page, '#status', /^Live/);
+  });
+
   test("clients' text stays text, and fits a phone in either colour scheme", async () => {
     const text = `<img src=x onerror="alert(1)"></script>${'W'.repeat(80)}`;
     const { spillway, url } = await watch({

@@ -1,17 +1,19 @@
 import type { RequestListener } from 'node:http';
 import Router from '@koa/router';
-import { Module } from '@nestjs/common';
+import { Controller, Get, Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { ExpressAdapter } from '@nestjs/platform-express';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import express from 'express';
 import Koa from 'koa';
-import type { Rules, Spillway } from 'spillway';
+import { Spillway } from 'spillway';
+import type { Rules } from 'spillway';
 import { dashboard } from 'spillway/dashboard';
 import type { DashboardHandler } from 'spillway/dashboard';
 import { protect } from 'spillway/express';
 import { protect as protectHttp } from 'spillway/http';
 import { protect as protectKoa } from 'spillway/koa';
+import { SpillwayModule } from 'spillway/nestjs';
 import request from 'supertest';
 import { until } from '../../../test-support/until';
 import { BEARER, fixtures, TOKEN } from './support';
@@ -39,24 +41,11 @@ const inKoa =
     return urlOf(new Framework().use(admin.routes()).use(protectKoa(spillway)).callback());
   };
 
-const inNest =
-  (Adapter: typeof ExpressAdapter | typeof FastifyAdapter): Mount =>
-  async (spillway, page) => {
-    @Module({})
-    class App {}
-    const app = await NestFactory.create(App, new Adapter(), { logger: false });
-    later(() => app.close());
-    await app.use(PATH, page).use(protectHttp(spillway)).listen(0, '127.0.0.1');
-    return app.getUrl();
-  };
-
 const MOUNTS: Record<string, Mount> = {
   'Express 5': inExpress(express),
   'Express 4': inExpress(require('express4')),
   'Koa 3': inKoa(Koa),
   'Koa 2': inKoa(require('koa2')),
-  'Nest on Express': inNest(ExpressAdapter),
-  'Nest on Fastify': inNest(FastifyAdapter),
   'node:http': (spillway, page) => {
     const app = protectHttp(spillway, {}, (_req, res) => res.end());
     return urlOf((req, res) => (req.url!.startsWith(PATH) ? page(req, res) : app(req, res)));
@@ -76,6 +65,28 @@ describe.each(Object.entries(MOUNTS))('in %s', (_name, mount) => {
     await until(async () => (await request(url).get('/orders')).status === status);
     await expectDashboard(url);
     expect(codes()).toEqual([]);
+  });
+});
+
+describe.each([ExpressAdapter, FastifyAdapter])('in Nest with its %p', (Adapter) => {
+  test.each(SHUT)('it answers, with or without a slash, while the app %s', async (_how, rules, status) => {
+    @Controller('orders')
+    class Orders {
+      @Get()
+      list() {
+        return [];
+      }
+    }
+    @Module({ imports: [SpillwayModule.forRoot({ rules })], controllers: [Orders] })
+    class App {}
+
+    const app = await NestFactory.create(App, new Adapter(), { logger: false });
+    later(() => app.close());
+    app.use(PATH, dashboard(app.get(Spillway), { token: TOKEN }));
+    await app.listen(0, '127.0.0.1');
+    const url = await app.getUrl();
+    await until(async () => (await request(url).get('/orders')).status === status);
+    await expectDashboard(url);
   });
 });
 
