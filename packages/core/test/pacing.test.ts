@@ -71,6 +71,19 @@ it('judges a call again when its turn comes', async () => {
   expect(waiter.value).toMatchObject({ reason: 'degraded' });
 });
 
+it('keeps the slot that a call queued for while it waits for its turn', async () => {
+  const { api, clock } = guard({
+    rate: { ...leaky, unless: { unpaced: true } },
+    concurrency: { limit: 1, queue: 1 },
+  });
+  const holder = permitOf(api.tryEnter());
+  const waiter = track(api.enter());
+  holder.exit();
+  expect(api.tryEnter({ attributes: { unpaced: 1 } }).ok).toBe(false);
+  await clock.advance(100);
+  expect(waiter.value?.ok).toBe(true);
+});
+
 it('starts the timeout at admission, not while the call waits', async () => {
   const { api, clock } = guard({ rate: leaky, timeout: '50ms' });
   const calls = Promise.all(times(3, () => api.run(() => clock.now())));
