@@ -74,6 +74,8 @@ export class SpillwayModule implements NestModule, OnModuleInit, OnApplicationSh
     };
   }
 
+  private door: Door | undefined = undefined;
+
   constructor(
     @Inject(Spillway) private readonly spillway: Spillway,
     @Inject(OPTIONS) private readonly options: SpillwayModuleOptions,
@@ -88,11 +90,20 @@ export class SpillwayModule implements NestModule, OnModuleInit, OnApplicationSh
 
   /** Nest calls it after CORS and the body parsers are in place, and before the app's middleware and routes. */
   configure(): void {
-    new Door(this.spillway, pick(this.options, HTTP_KEYS), this.adapters.httpAdapter, this.config).mount();
+    this.host.adoptReadyMade();
+    this.door = new Door(
+      this.spillway,
+      pick(this.options, HTTP_KEYS),
+      this.adapters.httpAdapter,
+      this.config,
+    );
+    this.door.mount();
   }
 
+  /** An app that serves no HTTP has not been configured. */
   onModuleInit(): void {
-    this.host.adoptReadyMade();
+    if (this.door === undefined) this.host.adoptReadyMade();
+    else this.door.mountLast();
   }
 
   onApplicationShutdown(): Promise<void> {

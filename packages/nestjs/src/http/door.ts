@@ -83,6 +83,13 @@ export class Door {
     this.config.getGlobalFilters().unshift(new RefusalFilter());
   }
 
+  /** Nest has added its routes. */
+  mountLast(): void {
+    this.platform.mountLast?.((request, _reply, next) =>
+      this.take(passageOf(request)!, Phase.identified, next),
+    );
+  }
+
   guardOf(method: Method): Guard<object> {
     let guard = this.guards.get(method);
     if (guard === undefined) {

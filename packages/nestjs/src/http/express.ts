@@ -10,12 +10,13 @@ const OPEN_ENDED = /\/?(?::\w+(?=[*+?(])|.(?=[?+])|[*{([\\]).*/;
 
 /** A superset of the requests that Express gives a route, and exact for literals and whole parameters. */
 function sourceOf(path: string): string {
-  const fixed = path.replace(OPEN_ENDED, '');
-  const segments = fixed.replace(/\/$/, '').split('/');
+  const open = OPEN_ENDED.exec(path);
+  const segments = path.slice(0, open?.index).replace(/\/$/, '').split('/');
   const sources = segments.map((segment) =>
     segment.includes(':') ? '[^/]+' : segment.replace(/\W/g, '\\$&'),
   );
-  return sources.join('/') + (fixed === path ? '/?' : '.*');
+  const rest = open === null ? '/?' : /^\{?\//.test(open[0]) ? '(?:/.*)?' : '.*';
+  return sources.join('/') + rest;
 }
 
 /** Express tells middleware nothing of the route ahead, so this tries the routes' own paths. */
@@ -55,6 +56,10 @@ export class ExpressPlatform implements Platform<IncomingMessage> {
       spillway(req, res, (error) => next(error ?? failure)),
     );
     this.adapter.use(spillway);
+  }
+
+  mountLast(missed: Hook<IncomingMessage>): void {
+    this.adapter.use(missed);
   }
 
   addRoute<T>(method: string, path: string, mark: RouteMark, register: () => T): T {

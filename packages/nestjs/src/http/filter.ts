@@ -2,8 +2,7 @@ import { Catch } from '@nestjs/common';
 import type { ArgumentsHost, ExceptionFilter } from '@nestjs/common';
 import { throwError } from 'rxjs';
 import { RefusedError } from 'spillway';
-import { payloadOf } from '../methods/transport-errors';
-import { exceptionOf } from '../refused-exception';
+import { graphqlErrorOf, payloadOf } from '../methods/transport-errors';
 import { clearReply, rawOf, sendRefusal } from './reply';
 import type { Reply } from './reply';
 
@@ -13,7 +12,7 @@ export class RefusalFilter implements ExceptionFilter {
   catch(error: RefusedError, host: ArgumentsHost): unknown {
     const type = host.getType();
     if (type === 'rpc') return throwError(() => payloadOf(error, type));
-    if (type !== 'http') return exceptionOf(error);
+    if (type !== 'http') return graphqlErrorOf(error);
     const reply = host.switchToHttp().getResponse<Reply>();
     const res = rawOf(reply);
     if (res.headersSent) return void (res.writableEnded || res.destroy());

@@ -58,11 +58,6 @@ export class Passage {
     return (this.patterns[Phase.routed] ?? this.patterns[Phase.identified]) !== undefined;
   }
 
-  /** Whether every rule has been judged. */
-  get isThrough(): boolean {
-    return this.ownPhase >= Phase.work && this.own[Phase.work] === undefined;
-  }
-
   /** The handler is known. `method` is undefined for one with no decorator. */
   route(method: Method | undefined): void {
     if (method === this.method) return;
@@ -72,6 +67,13 @@ export class Passage {
     this.own = resource === undefined || this.visit.entered(resource) ? NONE : method!.parts;
     this.ownPhase = 0;
     this.visit.priority = resource?.policy.priority ?? this.visit.priority;
+  }
+
+  /** The method is about to run, perhaps again for an interceptor that retries. Says whether it has rules to meet. */
+  reach(method: Method): boolean {
+    this.route(method);
+    this.ownPhase = Math.min(this.ownPhase, Phase.work);
+    return this.ownPhase < Phase.work || this.own[Phase.work] !== undefined;
   }
 
   /** Enters every part up to a phase. The answer is the first refusal, or else the last ticket. */

@@ -19,6 +19,8 @@ export interface Platform<R = object> {
   raw(request: R): IncomingMessage;
   /** `arrive` hears every request first. `parsed` hears it next, once its body is parsed. */
   mount(arrive: Hook<R>, parsed: Hook<R>): void;
+  /** For a platform whose `isRouted` may say yes wrongly: `missed` hears the requests that no route took. */
+  mountLast?(missed: Hook<R>): void;
   /** Notes a route of Nest's, which `register` adds to the router. */
   addRoute<T>(method: string, path: string, mark: RouteMark, register: () => T): T;
   /** Whether a request is on its way to a route of Nest's, or with `overruling` to one that overrules patterns. */

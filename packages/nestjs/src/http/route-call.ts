@@ -29,8 +29,10 @@ export class RouteCall {
 
   run(): unknown {
     const { method, passage } = this;
-    passage.route(method);
-    return passage.isThrough && method.site.settings.fallback === undefined ? this.invoke() : this.guarded();
+    if (passage.visit.timedOut) return passage.abandon(passage.visit.signal.reason);
+    return passage.reach(method) || method.site.settings.fallback !== undefined
+      ? this.guarded()
+      : this.invoke();
   }
 
   private invoke(): unknown {
@@ -40,7 +42,6 @@ export class RouteCall {
   private async guarded(): Promise<unknown> {
     const { passage } = this;
     const { visit, reply } = passage;
-    if (visit.timedOut) return passage.abandon(visit.signal.reason);
     this.status = visit.res.statusCode;
     this.contentType = reply.getHeader('Content-Type');
     this.supplyArguments();

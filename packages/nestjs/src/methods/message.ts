@@ -71,6 +71,7 @@ export class Message {
   }
 
   carry<T>(work: () => T): T {
+    this.taken = false;
     return this.method.messages.run(this, work);
   }
 

@@ -30,6 +30,12 @@ export function payloadOf(refusal: Refusal, transport: 'ws' | 'rpc'): object {
   return { status: 'error', message, statusCode, reason, retryAfterMs, ...code };
 }
 
+/** What a GraphQL client gets. Nest's Apollo driver would call an `HttpException` of 429 or 503 an internal error. */
+export function graphqlErrorOf(refusal: Refusal): Error {
+  const { message, extensions } = new RefusedException(refusal);
+  return Object.assign(new Error(message), { extensions });
+}
+
 export function errorsOf(transport: Transport | undefined): TransportErrors {
   if (transport !== 'ws' && transport !== 'rpc') return { convert: exceptionOf, isOwn: () => false };
   // The package is optional, but an app that has such a handler has it.
