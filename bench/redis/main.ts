@@ -16,7 +16,7 @@ import type { Round, Subjects } from '../harness';
 const HOST = '127.0.0.1';
 const KEYS = Array.from({ length: 10_000 }, (_, index) => `10.0.${index >> 8}.${index & 255}`);
 const LIMIT = 1_000_000;
-const ROUND_MS = 200;
+const ROUND_MS = 500;
 
 /** Makes one decision, which must admit the call. */
 type Decide = (key: string) => Promise<void>;
@@ -93,8 +93,8 @@ const subjects: Subjects = {
 async function measure(port: string, inFlight: number, least: number): Promise<void> {
   const results = await compare(__filename, Object.keys(subjects), {
     args: [port, String(inFlight)],
-    rounds: 11,
-    warmUp: 3,
+    rounds: 7,
+    warmUp: 2,
   });
   const best = Math.max(results['rate-limit-redis'].median, results['rate-limiter-flexible'].median);
   report(`Redis, ${inFlight} in flight, 10,000 keys`, 'decisions/s', results, [

@@ -22,6 +22,12 @@ function tag(index: number): string {
   return `{${index.toString(16).padStart(3, '0')}}`;
 }
 
+interface RuleParts {
+  readonly digest: string;
+  /** All that comes before the user's text, where there is no hash tag. */
+  readonly stem: string;
+}
+
 /**
  * The names of keys in Redis: the prefix, the format, on a Cluster a hash tag, a digest of the rule, and last
  * the user's text. The tag comes from that text alone, so rules with the same `per` meet in one slot.
@@ -30,7 +36,7 @@ export class KeyNames {
   /** The key that lists the living instances. */
   readonly instances: string;
   private readonly start: string;
-  private readonly digests = new WeakMap<SharedRule, string>();
+  private readonly parts = new WeakMap<SharedRule, RuleParts>();
 
   constructor(
     prefix: string,
@@ -42,8 +48,8 @@ export class KeyNames {
 
   counter(rule: SharedRule, key: string): string {
     const text = escaped(key);
-    const place = this.isCluster ? tag(slotOf(text || escaped(rule.resource)) % TAGS) : '';
-    return this.start + place + this.digest(rule) + text;
+    if (!this.isCluster) return this.partsOf(rule).stem + text;
+    return this.start + tag(slotOf(text || escaped(rule.resource)) % TAGS) + this.partsOf(rule).digest + text;
   }
 
   /** Keys with the same number may share a script call. */
@@ -65,23 +71,24 @@ export class KeyNames {
 
   /** A SCAN pattern that matches a rule's counters, and perhaps other keys. */
   pattern(rule: SharedRule): string {
-    return `*${this.digest(rule)}*`;
+    return `*${this.partsOf(rule).digest}*`;
   }
 
   isCounterOf(rule: SharedRule, name: string): boolean {
-    return name.startsWith(this.start) && name.startsWith(this.digest(rule), this.headLength);
+    return name.startsWith(this.start) && name.startsWith(this.partsOf(rule).digest, this.headLength);
   }
 
   private get headLength(): number {
     return this.start.length + (this.isCluster ? TAG_LENGTH : 0);
   }
 
-  private digest(rule: SharedRule): string {
-    let digest = this.digests.get(rule);
-    if (digest === undefined) {
-      digest = `${createHash('sha256').update(rule.id).digest('base64url').slice(0, 12)}:`;
-      this.digests.set(rule, digest);
+  private partsOf(rule: SharedRule): RuleParts {
+    let parts = this.parts.get(rule);
+    if (parts === undefined) {
+      const digest = `${createHash('sha256').update(rule.id).digest('base64url').slice(0, 12)}:`;
+      // Joining makes one flat string, which is quicker to copy than a chain of additions.
+      this.parts.set(rule, (parts = { digest, stem: [this.start, digest].join('') }));
     }
-    return digest;
+    return parts;
   }
 }

@@ -69,16 +69,17 @@ export function writeRequest(jobs: readonly Job[], claimCount: number): Buffer {
 
 /** Fills in the answers of a batch's claims. */
 export function readReply(jobs: readonly Job[], reply: Buffer): void {
+  const view = new DataView(reply.buffer, reply.byteOffset, reply.length);
   let at = TIME_BYTES;
   for (const { task, claims } of jobs) {
     if (task === Task.giveBack) continue;
     for (const claim of claims) {
       claim.answer = ANSWERS[reply[at]];
-      claim.waitMs = reply.readDoubleLE(at + 1);
-      claim.used = reply.readDoubleLE(at + 9);
-      claim.resetMs = reply.readDoubleLE(at + 17);
-      claim.bannedMs = reply.readDoubleLE(at + 25);
-      claim.mark = reply.readDoubleLE(at + 33);
+      claim.waitMs = view.getFloat64(at + 1, true);
+      claim.used = view.getFloat64(at + 9, true);
+      claim.resetMs = view.getFloat64(at + 17, true);
+      claim.bannedMs = view.getFloat64(at + 25, true);
+      claim.mark = view.getFloat64(at + 33, true);
       at += ANSWER_BYTES;
     }
   }

@@ -1,7 +1,7 @@
 import { RETRY_SOON_MS } from '../admission/refusal';
 import type { Refusal } from '../admission/refusal';
 import type { Ticket } from '../admission/ticket';
-import { NO_SLOT } from '../limiters/key-table';
+import { NO_SLOT } from '../limiters/key-index';
 import { scaled, SLACK } from '../limiters/limiter';
 import type { Allowance } from '../limiters/limiter';
 import { Usage } from '../limiters/usage';
@@ -13,7 +13,7 @@ import type { Runtime } from '../runtime/runtime';
 import type { SharedRule, Store } from '../runtime/store';
 import { Charge, SharedCharge } from './charge';
 import { Stage } from './gate';
-import type { Verdict } from './gate';
+import type { Shortcut, Verdict } from './gate';
 import { RateTerms } from './rate-terms';
 import { RuleGate } from './rule-gate';
 import type { KeyState, Placed } from './rule-gate';
@@ -65,6 +65,22 @@ export class RateGate extends RuleGate<RateRule> {
 
   override keyOf(call: Attributed): string {
     return this.terms.overrides?.keyOf(call, this.resource) ?? this.reader.keyOf(call);
+  }
+
+  get shortcut(): Shortcut | undefined {
+    const { when, unless, dryRun, watch, warmUp, ban } = this.rule;
+    const isPlain = !(when ?? unless ?? watch ?? warmUp ?? ban ?? this.store) && !dryRun && !this.terms.countsFailures;
+    return isPlain && !this.reads.includes('entry') ? this : undefined;
+  }
+
+  tryTake(call: Attributed, cost: number, now: number): boolean {
+    const { usage, terms } = this;
+    const key = this.keyOf(call);
+    const allowance = terms.allowanceOf(key);
+    const slot = usage.keys.find(key);
+    if (allowance.limit === 0 || terms.limiter.wait(usage.ledger, slot, allowance, cost, now) > 0) return false;
+    terms.limiter.take(usage.ledger, usage.claim(key, slot, now), allowance, cost, now);
+    return true;
   }
 
   protected judge(ticket: Ticket): Verdict {
@@ -144,19 +160,22 @@ export class RateGate extends RuleGate<RateRule> {
     const share = 1 / store.instances;
     const allowance = share === 1 ? charge.allowance : scaled(charge.allowance, share, cost);
     const known = charge.used * share;
-    let used = limiter.used(usage.ledger, slot, allowance, now);
+    const { ledger } = usage;
     if (answer === 'over') usage.noteRefusal(slot);
-    else if (Number.isNaN(charge.localMark)) {
-      // A bucket here drains at this instance's share of the rate, so with more than its share of the calls
-      // it would fill without end.
-      let most = Infinity;
-      if (algorithm === 'token-bucket') most = Math.max(known, allowance.capacity);
-      else if (algorithm === 'leaky-bucket') most = known;
-      const own = Math.max(0, Math.min(cost, most - used));
-      charge.localMark = limiter.take(usage.ledger, slot, allowance, own, now);
-      used += own;
+    const isUncounted = answer === 'taken' && Number.isNaN(charge.localMark);
+    if (isUncounted) {
+      let own = cost;
+      if (algorithm === 'token-bucket' || algorithm === 'leaky-bucket') {
+        // A bucket here drains at this instance's share of the rate, so with more than its share of the calls
+        // it would fill without end.
+        const most = algorithm === 'token-bucket' ? Math.max(known, allowance.capacity) : known;
+        own = Math.max(0, Math.min(cost, most - limiter.used(ledger, slot, allowance, now)));
+      }
+      charge.localMark = limiter.take(ledger, slot, allowance, own, now);
     }
-    if (known - used > SLACK) limiter.take(usage.ledger, slot, allowance, known - used, now);
+    // A take has just brought the ledger up to date, and its total is the cheaper to read.
+    const unseen = known - (isUncounted ? ledger.total(slot) : limiter.used(ledger, slot, allowance, now));
+    if (unseen > SLACK) limiter.take(ledger, slot, allowance, unseen, now);
     if (bannedMs > 0) usage.ban(slot, now + bannedMs);
     else if (terms.banMs > 0 && answer === 'taken') usage.liftBan(slot);
   }
@@ -264,7 +283,8 @@ export class RateGate extends RuleGate<RateRule> {
     const charge = new SharedCharge(this, terms, key, terms.allowanceOf(key), ticket.cost);
     charge.ageMs = ticket.now - this.termsSince;
     ticket.hold(charge);
-    (ticket.claims ??= []).push(charge);
+    if (ticket.claims === undefined) ticket.claims = [charge];
+    else ticket.claims.push(charge);
     return charge;
   }
 }
