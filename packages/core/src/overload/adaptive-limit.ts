@@ -87,7 +87,10 @@ export class AdaptiveLimit {
 
   leave(slot: Slot): void {
     const inFlight = this.slots.size;
-    if (!this.slots.delete(slot)) return void this.setAside--;
+    if (!this.slots.delete(slot)) {
+      this.setAside--;
+      return;
+    }
     const { outcome, ticket } = slot;
     if (outcome === undefined) return;
     // After a timeout the work runs on, and its real end is what shows the queue.
@@ -95,10 +98,10 @@ export class AdaptiveLimit {
     const latencyMs = now - ticket.now;
     this.overtakenUntil = Math.max(this.overtakenUntil, ticket.now);
     // A quick failure did not do the work, and would pass for a faster dependency.
-    if (outcome === 'success' || latencyMs > this.law.baselineMs) this.law.record(now, latencyMs, inFlight);
+    if (outcome === 'success' || latencyMs > this.law.baseline.ms) this.law.record(now, latencyMs, inFlight);
   }
 
   private get longLivedMs(): number {
-    return Math.max(LONG_LIVED_MS, LONG_LIVED_BASELINES * this.law.baselineMs);
+    return Math.max(LONG_LIVED_MS, LONG_LIVED_BASELINES * this.law.baseline.ms);
   }
 }

@@ -1,6 +1,5 @@
-import { Probe } from './probe';
+import { Baseline } from './baseline';
 import { QueueDetector } from './queue-detector';
-import { smooth } from './smoothing';
 
 /** The limit while no queue has been found, unless healthy traffic needs more. It only bounds a pile-up. */
 export const OPEN_LIMIT = 1000;
@@ -16,54 +15,31 @@ const SLOW = 1.5;
 /** A queue that is shorter than this, in time or in calls, does no harm. */
 const HARMLESS_MS = 50;
 const HARMLESS_CALLS = 16;
-/** The first baseline comes from so few calls that they met no queue, even if the start was overloaded. */
-const FIRST_CALLS = 8;
-const BASELINE_MEMORY_MS = 10_000;
 /** Throughput is measured in rounds of at least this many calls and this long. */
 const ROUND_CALLS = 16;
 const ROUND_MS = 100;
 const LONGEST_ROUND_MS = 2000;
-/** A probe runs a little under the dependency's capacity, so it costs little and finds no queue. */
-const PROBE_GAIN = 0.8;
-/** A baseline well above the lowest of late may hold a queue, so its probes go deeper. */
-const DEEP_PROBE_GAIN = 0.5;
-const LOWEST_CREEP = 1.02;
-/** Probes come in beats of a second, or of a power of two seconds that holds this many baselines. */
-const BEAT_BASELINES = 8;
-const BEATS_PER_PROBE = 4;
-/** One probe moves the baseline only so far: it may be lucky, or meet a queue that other instances keep up. */
-const MOST_RISE = 1.5;
-const MOST_FALL = 0.6;
-/** No such queue explains a latency of this many baselines, so that probe is repeated on the next beat, and then believed. */
-const FAR_OFF = 3;
 /** A limit that sinks to this share of its best may rest on a baseline that is out of date. */
 const SUNK = 0.6;
 /** The limit opens again once it has not been reached for this long. */
 const CALM_MS = 1500;
 
 /**
- * Finds a concurrency limit from the ends of calls. The limit stays open until a queue builds up. Then it is
- * throughput times baseline latency, doubled. From there on only probes move the baseline, so it cannot drift.
+ * Finds a concurrency limit from the ends of calls. The limit stays open until a queue builds up.
+ * Then it is throughput times baseline latency, doubled.
  */
 export class LimitLaw {
   /** The limit, leaving probes aside. */
   limit = OPEN_LIMIT;
+  readonly baseline = new Baseline();
+  private readonly detector = new QueueDetector();
+  private limiting = false;
   /** The calls in flight when the queue was found, until the first probe ends. */
   private backlog = 0;
-  /** The mean latency with no queue. */
-  baselineMs = 0;
-  private limiting = false;
-  private readonly detector = new QueueDetector();
-  private probe: Probe | undefined = undefined;
-  private probeAt = Infinity;
   private bestLimit = 0;
-  private lowestMs = 0;
-  private doubted = false;
   private fullAt = -Infinity;
   /** Whether the last round reached the limit. If not, a probe would refuse calls that there is room for. */
   private pressed = false;
-  private firstCalls = 0;
-  private learntMs = 0;
   /** Calls a millisecond. */
   private throughput = 0;
   private roundStart = NaN;
@@ -72,7 +48,7 @@ export class LimitLaw {
 
   /** The limit in force, which is lower during a probe. */
   get current(): number {
-    return this.probe?.limit ?? this.limit;
+    return this.baseline.probe?.limit ?? this.limit;
   }
 
   /** Critical calls may pass the limit, and need not wait for a queue that built up before there was one. */
@@ -82,11 +58,12 @@ export class LimitLaw {
 
   /** Lets time pass. */
   update(now: number): void {
+    const { baseline } = this;
     if (!this.limiting) return;
-    if (now - this.fullAt > Math.max(CALM_MS, GAIN * this.baselineMs)) this.open();
-    else if (now < this.probeAt) return;
-    else if (this.pressed) this.startProbe(now, this.limit);
-    else this.probeAt = this.nextBeat(now, BEATS_PER_PROBE);
+    if (now - this.fullAt > Math.max(CALM_MS, GAIN * baseline.ms)) return this.open();
+    if (now < baseline.probeAt) return;
+    if (this.pressed) this.startProbe(now, this.limit);
+    else baseline.planProbe(now, false);
   }
 
   /** A call found no free slot. */
@@ -96,34 +73,39 @@ export class LimitLaw {
 
   /** Takes a call that has ended. `inFlight` still counts it. */
   record(now: number, latencyMs: number, inFlight: number): void {
-    if (this.probe !== undefined) return this.followProbe(this.probe, now, inFlight);
+    const { baseline } = this;
+    if (baseline.probe !== undefined) {
+      const measuredMs = baseline.probe.record(now, inFlight);
+      if (measuredMs !== undefined) this.endProbe(now, measuredMs);
+      return;
+    }
     if (Number.isNaN(this.roundStart)) this.startRound(now);
     else this.addToRound(now, latencyMs);
-    if (this.limiting) return;
-
-    if (this.firstCalls < FIRST_CALLS) this.baselineMs += (latencyMs - this.baselineMs) / ++this.firstCalls;
-    else if (latencyMs > SLOW * this.baselineMs) this.lookForQueue(now, latencyMs, inFlight);
+    if (this.limiting || baseline.seed(latencyMs)) return;
+    if (latencyMs > SLOW * baseline.ms) this.lookForQueue(now, latencyMs, inFlight);
     else this.detector.noteUsual();
   }
 
   private open(): void {
     this.limiting = false;
-    this.probe = undefined;
+    this.baseline.probe = undefined;
     this.backlog = 0;
     this.limit = this.openLimit();
     this.startRound(NaN);
   }
 
   private lookForQueue(now: number, latencyMs: number, inFlight: number): void {
-    const { baselineMs, throughput } = this;
-    if (inFlight < Math.max(HARMLESS_CALLS, SLOW * throughput * baselineMs)) return this.detector.reset();
-    if (this.detector.record(now, latencyMs, inFlight) < baselineMs + HARMLESS_MS || throughput === 0) return;
-    this.detector.reset();
+    const { baseline, detector, throughput } = this;
+    if (inFlight < Math.max(HARMLESS_CALLS, SLOW * throughput * baseline.ms)) return detector.reset();
+    const queue = detector.record(now, latencyMs, inFlight);
+    if (queue === undefined || queue.latencyMs < baseline.ms + HARMLESS_MS) return;
+    detector.reset();
+    baseline.beginOverload(queue.onsetMs);
     this.limiting = true;
     this.fullAt = now;
     this.backlog = inFlight;
-    this.lowestMs = baselineMs;
-    this.doubted = false;
+    // The last round may date from before the surge.
+    this.throughput = Math.max(throughput, queue.throughput);
     this.limit = this.tightLimit();
     this.startProbe(now, inFlight);
   }
@@ -132,7 +114,7 @@ export class LimitLaw {
     this.roundCalls++;
     this.roundSumMs += latencyMs;
     const elapsed = now - this.roundStart;
-    if (elapsed < Math.max(ROUND_MS, GAIN * this.baselineMs)) return;
+    if (elapsed < Math.max(ROUND_MS, GAIN * this.baseline.ms)) return;
     if (this.roundCalls < ROUND_CALLS && elapsed < LONGEST_ROUND_MS) return;
     if (this.limiting) this.followCapacity(now, this.roundCalls / elapsed);
     else this.followTraffic(elapsed);
@@ -142,10 +124,7 @@ export class LimitLaw {
   private followTraffic(elapsed: number): void {
     const meanMs = this.roundSumMs / this.roundCalls;
     this.throughput = this.roundCalls / elapsed;
-    if (!this.detector.suspects || meanMs < this.baselineMs) {
-      const memoryMs = Math.max(Math.min(BASELINE_MEMORY_MS, (this.learntMs += elapsed)), 5 * elapsed);
-      this.baselineMs = smooth(this.baselineMs, meanMs, elapsed, memoryMs);
-    }
+    if (!this.detector.suspects || meanMs < this.baseline.ms) this.baseline.follow(meanMs, elapsed);
     this.limit = this.openLimit();
   }
 
@@ -156,37 +135,21 @@ export class LimitLaw {
     this.throughput = (this.throughput + throughput) / 2;
     this.limit = this.tightLimit();
     this.bestLimit = Math.max(this.bestLimit, this.limit);
-    if (this.limit < SUNK * this.bestLimit) this.probeAt = Math.min(this.probeAt, this.nextBeat(now, 1));
+    if (this.limit >= SUNK * this.bestLimit) return;
+    this.bestLimit = this.limit;
+    this.baseline.planProbe(now, true);
   }
 
   private startProbe(now: number, inFlight: number): void {
-    const gain = this.baselineMs > SLOW * this.lowestMs ? DEEP_PROBE_GAIN : PROBE_GAIN;
-    const limit = Math.max(1, Math.round(gain * this.throughput * this.baselineMs));
-    this.probeAt = Infinity;
     this.pressed = false;
-    this.probe = new Probe(limit, this.baselineMs, now + (GAIN * inFlight) / this.throughput);
+    this.baseline.startProbe(this.throughput, now + (GAIN * inFlight) / this.throughput);
   }
 
-  private followProbe(probe: Probe, now: number, inFlight: number): void {
-    const measured = probe.record(now, inFlight);
-    if (measured === undefined) return;
-    this.probe = undefined;
+  private endProbe(now: number, measuredMs: number): void {
+    this.baseline.endProbe(now, measuredMs);
     this.backlog = 0;
-    const before = this.baselineMs;
-    const farOff = measured > FAR_OFF * before;
-    const most = farOff && this.doubted ? measured : MOST_RISE * before;
-    this.doubted = farOff && !this.doubted;
-    this.baselineMs = Math.max(MOST_FALL * before, Math.min(measured, most));
-    this.lowestMs = Math.min(LOWEST_CREEP * this.lowestMs, this.baselineMs);
     this.bestLimit = this.limit = this.tightLimit();
-    this.probeAt = this.nextBeat(now, this.doubted ? 1 : BEATS_PER_PROBE);
     this.startRound(now);
-  }
-
-  /** Beats fall on round times of the clock, so that instances that share a dependency empty its queue together. */
-  private nextBeat(now: number, beats: number): number {
-    const beatMs = 1000 * 2 ** Math.max(0, Math.ceil(Math.log2((BEAT_BASELINES * this.baselineMs) / 1000)));
-    return Math.ceil((now + beatMs / 4) / (beats * beatMs)) * beats * beatMs;
   }
 
   private startRound(now: number): void {
@@ -195,10 +158,10 @@ export class LimitLaw {
   }
 
   private openLimit(): number {
-    return Math.max(OPEN_LIMIT, Math.ceil(OPEN_GAIN * this.throughput * this.baselineMs));
+    return Math.max(OPEN_LIMIT, Math.ceil(OPEN_GAIN * this.throughput * this.baseline.ms));
   }
 
   private tightLimit(): number {
-    return Math.round(this.throughput * (GAIN * this.baselineMs + JITTER_MS)) + SPARE_SLOTS;
+    return Math.round(this.throughput * (GAIN * this.baseline.ms + JITTER_MS)) + SPARE_SLOTS;
   }
 }

@@ -10,6 +10,8 @@ const OBSERVE_MS = 0.5;
 const WATCH_MS = 20;
 /** Nor are they watched once no call has come for this long. */
 const UNNEEDED_MS = 1000;
+/** The ends of calls are observed too, once this many pile up. */
+const SMALL_PILE = 4;
 
 /** What the guard needs of an event loop. */
 export interface EventLoop {
@@ -29,7 +31,7 @@ export class LoopGuard {
   private readonly backlog = new Backlog();
   private readonly law = new LoopLaw(this.backlog);
   private observedAt = -Infinity;
-  private idleMs = NaN;
+  /** The earliest that the loop can last have idled. */
   private idleAt = -Infinity;
   private calledAt = -Infinity;
   private watching = false;
@@ -41,12 +43,9 @@ export class LoopGuard {
 
   refuses(now: number, priority: Priority): boolean {
     this.calledAt = now;
-    if (now - this.observedAt >= OBSERVE_MS) {
-      this.observe(now);
-      this.law.update(now);
-      if (!this.watching) this.watch(now);
-    }
+    this.look(now);
     if (this.watching) this.backlog.noteCall();
+    this.law.update(now);
     return this.law.refuses(now, priority);
   }
 
@@ -56,16 +55,19 @@ export class LoopGuard {
   }
 
   noteEnd(): void {
+    if (this.watching || this.backlog.strain.pile >= SMALL_PILE) this.look(this.clock.now());
     this.backlog.noteWork(-1);
-    if (this.watching) this.observe(this.clock.now());
+  }
+
+  private look(now: number): void {
+    if (now - this.observedAt < OBSERVE_MS) return;
+    this.observe(now);
+    if (!this.watching) this.watch(now);
   }
 
   private observe(now: number): void {
-    const idleMs = this.loop.idleMs();
-    if (idleMs !== this.idleMs) this.idleAt = now;
-    this.idleMs = idleMs;
+    if (this.backlog.observe(now, this.loop.idleMs())) this.idleAt = this.backlog.clearedAt;
     this.observedAt = now;
-    this.backlog.observe(now, idleMs);
   }
 
   private watch(now: number): void {

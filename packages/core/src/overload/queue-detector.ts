@@ -3,15 +3,41 @@ const BATCH_CALLS = 6;
 const BATCH_MS = 40;
 /** Calls that came through one queue took about as long: the fastest took this share of their mean. */
 const ALIKE = 0.6;
-/** A step is a fastest call this far above the mean at the last step. A fall by the other factor starts afresh. */
+/** A step is a fastest call this far above the mean at the last step. */
 const STEP = 1.1;
+/** A climb is over when the fastest call falls by this factor, or has not stepped for this many of its lengths. */
 const FALL = 0.85;
+const LEVEL_LENGTHS = 20;
 const STEPS = 2;
 /** One step will do if batches fill at once and this many more calls are in flight. */
 const FLOOD_CALLS = 32;
 /** More are needed while other calls are as quick as ever. */
 const MIXED_STEPS = 3;
-const NO_STEP = { fastestMs: Infinity, meanMs: Infinity };
+
+interface Batch {
+  readonly end: number;
+  readonly fastestMs: number;
+  readonly meanMs: number;
+  readonly inFlight: number;
+}
+
+/** Latency that may be on its way up, from its first batch. */
+interface Climb {
+  readonly first: Batch;
+  last: Batch;
+  steps: number;
+  calls: number;
+  mixed: boolean;
+}
+
+/** A queue that is growing. */
+export interface Queueing {
+  readonly latencyMs: number;
+  /** The latency as it began to grow. */
+  readonly onsetMs: number;
+  /** The calls a millisecond that have come through it. */
+  readonly throughput: number;
+}
 
 /**
  * Tells a growing queue from calls that are merely slow. In a queue each call waits longer than those before it,
@@ -23,51 +49,57 @@ export class QueueDetector {
   private calls = 0;
   private sumMs = 0;
   private fastestMs = Infinity;
-  private steps = 0;
-  private mixed = false;
-  /** The batch at the last step, and the calls in flight before the first. */
-  private step = NO_STEP;
-  private inFlightBefore = 0;
+  private climb: Climb | undefined = undefined;
 
   /** Whether latency has begun to climb. */
   get suspects(): boolean {
-    return this.steps > 0;
+    return this.climb !== undefined && this.climb.steps > 0;
   }
 
   /** A call took its usual time. */
   noteUsual(): void {
-    this.mixed = true;
+    if (this.climb !== undefined) this.climb.mixed = true;
   }
 
-  /** Takes a call that was slower than usual. Returns the latency of a queue that it has found, or else 0. */
-  record(now: number, latencyMs: number, inFlight: number): number {
+  /** Takes a call that was slower than usual. */
+  record(now: number, latencyMs: number, inFlight: number): Queueing | undefined {
     if (this.calls++ === 0) this.start = now;
     this.sumMs += latencyMs;
     this.fastestMs = Math.min(this.fastestMs, latencyMs);
-    if (this.calls < BATCH_CALLS || now - this.start < BATCH_MS) return 0;
+    if (this.calls < BATCH_CALLS || now - this.start < BATCH_MS) return undefined;
 
-    const { fastestMs } = this;
-    const meanMs = this.sumMs / this.calls;
-    this.calls = this.sumMs = 0;
-    this.fastestMs = Infinity;
-    if (fastestMs < ALIKE * meanMs) this.reset();
-    else if (fastestMs < FALL * this.step.fastestMs) {
-      this.steps = 0;
-      this.mixed = false;
-      this.step = { fastestMs, meanMs };
-      this.inFlightBefore = inFlight;
-    } else if (fastestMs >= STEP * this.step.meanMs) {
-      this.steps++;
-      this.step = { fastestMs, meanMs };
-    }
-    const growth = inFlight - this.inFlightBefore;
+    const { calls, fastestMs } = this;
+    const climb = this.follow({ end: now, fastestMs, meanMs: this.sumMs / calls, inFlight }, calls);
+    this.reset();
+    this.climb = climb;
+    if (climb === undefined) return undefined;
+    const { first, steps, mixed } = climb;
+    const growth = inFlight - first.inFlight;
     const flooded = growth >= FLOOD_CALLS && now - this.start < 2 * BATCH_MS;
-    return growth >= 0 && this.steps >= (this.mixed ? MIXED_STEPS : flooded ? 1 : STEPS) ? fastestMs : 0;
+    if (growth < 0 || steps < (mixed ? MIXED_STEPS : flooded ? 1 : STEPS)) return undefined;
+    return { latencyMs: fastestMs, onsetMs: first.fastestMs, throughput: climb.calls / (now - first.end) };
   }
 
   reset(): void {
-    this.calls = this.sumMs = this.steps = 0;
+    this.calls = this.sumMs = 0;
     this.fastestMs = Infinity;
-    this.step = NO_STEP;
+    this.climb = undefined;
+  }
+
+  private follow(batch: Batch, calls: number): Climb | undefined {
+    const { climb } = this;
+    const { end, fastestMs, meanMs } = batch;
+    if (fastestMs < ALIKE * meanMs) return undefined;
+    const goesOn =
+      climb !== undefined &&
+      fastestMs >= FALL * climb.last.fastestMs &&
+      end - climb.last.end < LEVEL_LENGTHS * Math.max(BATCH_MS, fastestMs);
+    if (!goesOn) return { first: batch, last: batch, steps: 0, calls: 0, mixed: false };
+    climb.calls += calls;
+    if (fastestMs >= STEP * climb.last.meanMs) {
+      climb.steps++;
+      climb.last = batch;
+    }
+    return climb;
   }
 }

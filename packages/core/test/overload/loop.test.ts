@@ -1,0 +1,96 @@
+import { serve } from './simulated-loop';
+import type { Handler, LoopOptions } from './simulated-loop';
+import { arrivals, outcome, SEEDS, surge, withBurst } from './traffic';
+
+const cpu = (ms: number) => () => [ms];
+const awaiting = (ms: number) => () => [0, 10, ms / 2, 10, ms / 2];
+const capacityOf = (ms: number) => 1000 / (ms + 0.15);
+
+const WORKLOADS: [name: string, handler: Handler, capacity: number][] = [
+  ['5 ms of CPU', cpu(5), capacityOf(5)],
+  ['5 ms of CPU between awaits', awaiting(5), capacityOf(5)],
+  ['20 ms of CPU', cpu(20), capacityOf(20)],
+];
+
+describe.each(WORKLOADS)('an event loop whose calls take %s', (_, handler, capacity) => {
+  test.each([1.5, 3])('keeps serving at %s times capacity, and recovers in two seconds', (load) => {
+    for (const seed of SEEDS) {
+      const requests = serve(surge(seed, capacity, load, { critical: 0.1 }), handler);
+      expect(outcome(requests, 3, 7).goodput).toBeGreaterThan(0.85 * capacity);
+      expect(outcome(requests, 2, 7).hung).toBeLessThan(0.01);
+      expect(outcome(requests, 2, 7, 'critical').served).toBeGreaterThan(0.99);
+      expect(outcome(requests, 9, 12).refused).toBe(0);
+    }
+  });
+
+  test('is filled at six times capacity, as far as the refusals leave room', () => {
+    for (const seed of SEEDS) {
+      const requests = serve(surge(seed, capacity, 6), handler);
+      expect(outcome(requests, 4, 7).goodput).toBeGreaterThan(0.77 * capacity);
+      expect(outcome(requests, 4, 7).hung).toBe(0);
+    }
+  });
+
+  test('refuses low calls before any normal one', () => {
+    const requests = serve(arrivals(1, [[20, 2 * capacity]], { low: 0.75 }), handler);
+    expect(outcome(requests, 3, 20, 'normal').refused).toBeLessThan(0.02);
+    expect(outcome(requests, 3, 20, 'low').served).toBeGreaterThan(0.15);
+  });
+
+  test('admits no low call while normal ones are refused', () => {
+    const requests = serve(arrivals(1, [[20, 4 * capacity]], { low: 0.25 }), handler);
+    expect(outcome(requests, 3, 20, 'low').served).toBe(0);
+  });
+
+  test('refuses nothing at half of capacity, through a burst of cheap calls and a pause', () => {
+    for (const seed of SEEDS) {
+      const requests = withBurst(arrivals(seed, [[30, capacity / 2]]), 1000, 50);
+      serve(requests, (request) => (request.at === 1000 ? [0.1] : handler(request)), { pause: [3000, 200] });
+      expect(outcome(requests, 0, 30).refused).toBe(0);
+    }
+  });
+});
+
+describe('an overloaded loop', () => {
+  const capacity = capacityOf(5);
+
+  test.each<[string, Handler, LoopOptions, number]>([
+    ['a proxy has thousands of connections open', awaiting(5), { connections: 2000 }, 0.85],
+    ['each request has its own connection, so the queue cannot be seen', cpu(5), { keepAlive: false }, 0.75],
+    ['other work never lets it idle', cpu(5), { chunkMs: 1 }, 0.75],
+  ])('keeps serving when %s', (_, handler, options, least) => {
+    const requests = serve(surge(1, capacity, 3), handler, options);
+    expect(outcome(requests, 3, 7).goodput).toBeGreaterThan(least * capacity);
+    expect(outcome(requests, 2, 7).hung).toBeLessThan(0.01);
+    expect(outcome(requests, 9, 12).refused).toBe(0);
+  });
+
+  test('sheds critical calls too, when they alone are too many', () => {
+    const requests = serve(arrivals(1, [[20, 3 * capacity]], { critical: 1 }), cpu(5));
+    expect(outcome(requests, 5, 20).served * 3).toBeGreaterThan(0.85);
+    expect(outcome(requests, 5, 20).hung).toBe(0);
+  });
+
+  test('serves as much after an hour as at first', () => {
+    const requests = serve(arrivals(1, [[3600, 3 * capacityOf(20)]]), cpu(20));
+    expect(outcome(requests, 3540, 3600).goodput).toBeGreaterThan(0.9 * capacityOf(20));
+    expect(outcome(requests, 5, 3600).hung).toBe(0);
+  });
+});
+
+describe('a healthy loop', () => {
+  test('is not overloaded by heavy calls that chance puts together', () => {
+    const heavyTenth: Handler = ({ dice }) => [dice < 0.1 ? 100 : 1];
+    expect(outcome(serve(arrivals(1, [[600, 45]]), heavyTenth), 0, 600).refused).toBeLessThan(0.001);
+  });
+
+  test('is not overloaded by a job that runs in short slices', () => {
+    const requests = serve(arrivals(1, [[30, 100]]), cpu(1), { chunkMs: 1 });
+    expect(outcome(requests, 0, 30).refused).toBe(0);
+  });
+
+  test('stops refusing once it finds that a job, and not the calls, keeps it busy', () => {
+    const requests = serve(arrivals(1, [[30, 100]]), cpu(1), { chunkMs: 50, connections: 100 });
+    expect(outcome(requests, 3, 30).refused).toBe(0);
+  });
+});

@@ -1,0 +1,109 @@
+import { callPool } from './simulated-pool';
+import type { Dependency } from './simulated-pool';
+import { arrivals, outcome, SEEDS, surge, withBurst } from './traffic';
+import type { Request } from './traffic';
+
+const exponential = (meanMs: number) => (request: Request) => -meanMs * Math.log(1 - request.dice);
+
+/** The calls a second that were served in a span of traffic at 600 a second. */
+const servedOf600 = (requests: Request[], from: number, to: number) =>
+  outcome(requests, from, to).served * 600;
+
+describe('an adaptive limit before an overloaded pool', () => {
+  test.each([1.5, 3, 6])('keeps it full at %s times capacity, and recovers in two seconds', (load) => {
+    for (const seed of SEEDS) {
+      const requests = callPool(surge(seed, 200, load));
+      expect(outcome(requests, 3, 7).goodput).toBeGreaterThan(180);
+      expect(outcome(requests, 2, 7).hung).toBeLessThan(0.01);
+      expect(outcome(requests, 9, 12).refused).toBe(0);
+    }
+  });
+
+  test.each<[string, Dependency, number]>([
+    ['is fast', { size: () => 4, serviceMs: () => 2 }, 2000],
+    ['is large', { size: () => 100 }, 2000],
+    ['takes a random time', { serviceMs: exponential(50) }, 200],
+    ['serves only half of the calls', { bypassMs: ({ dice }) => (dice < 0.5 ? 2 : undefined) }, 400],
+  ])('finds the capacity of one that %s, from a start under overload', (_, dependency, capacity) => {
+    const requests = callPool(arrivals(1, [[15, 3 * capacity]]), dependency);
+    expect(outcome(requests, 5, 15).goodput).toBeGreaterThan(0.85 * capacity);
+    expect(outcome(requests, 5, 15).hung).toBe(0);
+  });
+
+  test('serves critical calls, then normal ones, and low ones last', () => {
+    for (const seed of SEEDS) {
+      const requests = callPool(surge(seed, 200, 3, { critical: 0.1, low: 0.3 }));
+      expect(outcome(requests, 2, 7, 'critical').served).toBeGreaterThan(0.99);
+      expect(outcome(requests, 3, 7, 'normal').served).toBeGreaterThan(0.3);
+      expect(outcome(requests, 3, 7, 'low').served).toBeLessThan(0.05);
+    }
+  });
+
+  test.each<[string, Dependency]>([
+    ['little traffic', {}],
+    ['only health checks', { bypassMs: ({ at }) => (at < 60_000 ? 1 : undefined) }],
+  ])('meets a surge that follows %s', (_, dependency) => {
+    for (const seed of SEEDS) {
+      const requests = callPool(
+        arrivals(seed, [
+          [60, 5],
+          [6, 600],
+        ]),
+        dependency,
+      );
+      expect(outcome(requests, 62, 66).goodput).toBeGreaterThan(170);
+      expect(outcome(requests, 60, 66).hung).toBeLessThan(0.01);
+    }
+  });
+
+  test('takes a burst two seconds after a surge', () => {
+    expect(outcome(callPool(withBurst(surge(1, 200, 3), 9000, 50)), 9, 12).refused).toBe(0);
+  });
+
+  test.each<[string, Dependency, capacity: number, serviceMs: number]>([
+    ['loses half its connections', { size: (now) => (now < 10_000 ? 10 : 5) }, 100, 50],
+    ['doubles its connections', { size: (now) => (now < 10_000 ? 10 : 20) }, 400, 50],
+    ['becomes half as fast', { serviceMs: (_, now) => (now < 10_000 ? 50 : 100) }, 100, 100],
+    ['becomes a quarter as fast', { serviceMs: (_, now) => (now < 10_000 ? 50 : 200) }, 50, 200],
+    ['becomes twice as fast', { serviceMs: (_, now) => (now < 10_000 ? 50 : 25) }, 400, 25],
+  ])('follows one that %s', (_, dependency, capacity, serviceMs) => {
+    const requests = callPool(arrivals(1, [[40, 600]]), dependency);
+    expect(servedOf600(requests, 13, 23)).toBeGreaterThan(0.85 * capacity);
+    expect(servedOf600(requests, 25, 40)).toBeGreaterThan(0.85 * capacity);
+    expect(outcome(requests, 25, 40).meanMs).toBeLessThan(3 * serviceMs);
+  });
+
+  test.each<[string, Dependency, seconds: number]>([
+    ['an hour', {}, 3600],
+    ['ten minutes of random times', { serviceMs: exponential(50) }, 600],
+    ['ten minutes shared by four instances', { instances: 4 }, 600],
+  ])('does not drift in %s', (_, dependency, seconds) => {
+    const requests = callPool(arrivals(1, [[seconds, 300]]), dependency);
+    const { served, meanMs } = outcome(requests, seconds - 60, seconds);
+    expect(served * 300).toBeGreaterThan(180);
+    expect(meanMs).toBeLessThan(160);
+  });
+
+  test('does not drift when critical calls alone keep the queue from emptying', () => {
+    const requests = callPool(arrivals(1, [[300, 600]], { critical: 1 }));
+    expect(outcome(requests, 240, 300).meanMs).toBeLessThan(275);
+    expect(outcome(requests, 240, 300).hung).toBe(0);
+  });
+});
+
+describe('an adaptive limit on healthy traffic', () => {
+  test.each<[string, Dependency, perSecond: number]>([
+    ['a pause', { pause: [5000, 200] }, 100],
+    ['random times and a pause', { serviceMs: exponential(50), pause: [5000, 200] }, 100],
+    ['fast and slow routes', { bypassMs: ({ dice }) => (dice < 0.3 ? 2000 : dice < 0.5 ? 200 : 3) }, 200],
+    ['times from 5 ms to 5 s', { bypassMs: ({ dice }) => 5 * 1000 ** dice }, 200],
+    ['hundreds of slow calls from a cold start', { bypassMs: ({ dice }) => 100 + dice * 1500 }, 500],
+    ['a dependency that slows down but has room', { bypassMs: ({ at }) => (at < 5000 ? 50 : 400) }, 300],
+    ['thousands of calls that never end', { bypassMs: ({ dice }) => (dice < 0.5 ? 1e9 : 5) }, 200],
+  ])('refuses nothing, given a burst of 50 and %s', (_, dependency, perSecond) => {
+    for (const seed of SEEDS) {
+      const requests = callPool(withBurst(arrivals(seed, [[20, perSecond]]), 3000, 50), dependency);
+      expect(outcome(requests, 0, 20).refused).toBe(0);
+    }
+  });
+});

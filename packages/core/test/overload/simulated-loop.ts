@@ -1,0 +1,81 @@
+import { LoopGuard } from '../../src/overload/loop-guard';
+import { Agenda } from '../../src/time/agenda';
+import type { Request } from './traffic';
+
+/** CPU time and waits in turn, starting with CPU time. */
+export type Handler = (request: Request) => number[];
+
+export interface LoopOptions {
+  /** Connections that are open at the start. */
+  connections?: number;
+  keepAlive?: boolean;
+  /** When the process stops, and for how long. */
+  pause?: [at: number, ms: number];
+  /** Other work that runs in every turn, so that the loop never idles. */
+  chunkMs?: number;
+}
+
+const ANSWER_MS = 0.15;
+const ACCEPT_MS = 0.2;
+
+/** A server on a model of libuv's loop: timers, then a poll that accepts one connection, then immediates. */
+export function serve(requests: Request[], handler: Handler, options: LoopOptions = {}): Request[] {
+  const { keepAlive = true, pause, chunkMs = 0 } = options;
+  const timers = new Agenda();
+  const unaccepted: Request[] = [];
+  const readable: Request[] = [];
+  let { connections: free = 0 } = options;
+  let immediates: (() => void)[] = [];
+  let [now, idleMs, next] = [0, 0, 0];
+  const clock = { now: () => now, at: timers.add.bind(timers) };
+  const guard = new LoopGuard(clock, { idleMs: () => idleMs, afterTurn: (call) => immediates.push(call) });
+  if (pause) clock.at(pause[0], () => spend(pause[1]));
+
+  function spend(ms: number) {
+    for (now += ms; requests[next]?.at <= now; next++) {
+      (free > 0 ? readable : unaccepted).push(requests[next]);
+      free = Math.max(0, free - 1);
+    }
+  }
+
+  function answer(request: Request) {
+    spend(ANSWER_MS);
+    request.latencyMs = now - request.at;
+    if (keepAlive && request.latencyMs <= 1000) free++;
+  }
+
+  function work(request: Request, [cpuMs, waitMs, ...rest]: number[]) {
+    spend(cpuMs);
+    if (waitMs !== undefined) return void clock.at(now + waitMs, () => work(request, rest));
+    answer(request);
+    guard.noteEnd();
+  }
+
+  while (next < requests.length || unaccepted.length + readable.length + timers.size > 0) {
+    // Node reads the time again after each timer, so timers that keep falling due hold the poll off.
+    while (timers.next <= now) timers.ringNext();
+    const wake = Math.min(timers.next, requests[next]?.at ?? Infinity);
+    if (unaccepted.length + readable.length + chunkMs === 0 && wake > now && wake < Infinity) {
+      idleMs += wake - now;
+      spend(wake - now + 1e-6);
+    }
+    const ready = readable.splice(0);
+    if (unaccepted.length > 0) {
+      readable.push(unaccepted.shift()!);
+      spend(ACCEPT_MS);
+    }
+    for (const request of ready) {
+      request.refused = guard.refuses(now, request.priority);
+      if (request.refused) answer(request);
+      else {
+        guard.admit(now);
+        work(request, handler(request));
+      }
+    }
+    const calls = immediates;
+    immediates = [];
+    spend(chunkMs + 0.002);
+    for (const call of calls) call();
+  }
+  return requests;
+}

@@ -1,0 +1,75 @@
+import { Spillway } from 'spillway';
+import type { Policy } from 'spillway';
+import { Agenda } from '../../src/time/agenda';
+import type { Request } from './traffic';
+
+export interface Dependency {
+  /** How many calls it serves at once. The others wait in line. */
+  size?: (now: number) => number;
+  serviceMs?: (request: Request, now: number) => number;
+  /** The time of a call that does not use the pool. */
+  bypassMs?: (request: Request) => number | undefined;
+  /** When the caller's process stops, and for how long. */
+  pause?: [at: number, ms: number];
+  /** How many instances share it. */
+  instances?: number;
+  policy?: Policy;
+}
+
+/** Sends requests through an adaptive limit to a pool, in simulated time. By default it serves 200 a second. */
+export function callPool(requests: Request[], dependency: Dependency = {}): Request[] {
+  const { size = () => 10, serviceMs = () => 50, bypassMs, pause, instances = 1 } = dependency;
+  const agenda = new Agenda();
+  let now = 0;
+  const clock = { now: () => now, at: agenda.add.bind(agenda) };
+  const resources = Array.from({ length: instances }, () =>
+    new Spillway({ clock }).resource('pool', dependency.policy ?? { concurrency: 'adaptive' }),
+  );
+  const line: (() => void)[] = [];
+  let busy = 0;
+
+  function moveTo(time: number) {
+    now = pause && time >= pause[0] ? Math.max(time, pause[0] + pause[1]) : time;
+  }
+
+  function runUntil(time: number) {
+    while (agenda.next < time) {
+      moveTo(agenda.next);
+      agenda.ringNext();
+    }
+  }
+
+  function serveLine() {
+    while (line.length > 0 && busy < size(now)) line.shift()!();
+  }
+
+  for (const [index, request] of requests.entries()) {
+    runUntil(request.at);
+    moveTo(request.at);
+    const permit = resources[index % instances].tryEnter({ priority: request.priority });
+    request.refused = !permit.ok;
+    if (!permit.ok) {
+      request.latencyMs = 0;
+      continue;
+    }
+    const end = () => {
+      request.latencyMs = now - request.at;
+      permit.exit();
+    };
+    const ms = bypassMs?.(request);
+    if (ms !== undefined) clock.at(now + ms, end);
+    else {
+      line.push(() => {
+        busy++;
+        clock.at(now + serviceMs(request, now), () => {
+          busy--;
+          end();
+          serveLine();
+        });
+      });
+      serveLine();
+    }
+  }
+  runUntil(Infinity);
+  return requests;
+}

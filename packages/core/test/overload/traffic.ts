@@ -1,0 +1,75 @@
+import type { Priority } from 'spillway';
+
+/** Random numbers from 0 to 1 that a seed repeats. */
+export function randomOf(seed: number) {
+  let state = seed * 7919;
+  return () => {
+    state = (state + 0x6d2b79f5) | 0;
+    let mixed = Math.imul(state ^ (state >>> 15), state | 1);
+    mixed ^= mixed + Math.imul(mixed ^ (mixed >>> 7), mixed | 61);
+    return ((mixed ^ (mixed >>> 14)) >>> 0) / 2 ** 32;
+  };
+}
+
+export interface Request {
+  at: number;
+  priority: Priority;
+  /** A random number of its own, from which a workload picks its route or its cost. */
+  dice: number;
+  refused?: boolean;
+  latencyMs?: number;
+}
+
+export type Phase = [seconds: number, perSecond: number];
+
+/** Poisson arrivals, phase after phase. */
+export function arrivals(seed: number, phases: Phase[], { critical = 0, low = 0 } = {}): Request[] {
+  const random = randomOf(seed);
+  const requests: Request[] = [];
+  let start = 0;
+  for (const [seconds, perSecond] of phases) {
+    const gap = () => (-Math.log(1 - random()) * 1000) / perSecond;
+    for (let at = start + gap(); at < start + seconds * 1000; at += gap()) {
+      const rank = random();
+      const priority = rank < critical ? 'critical' : rank < critical + low ? 'low' : 'normal';
+      requests.push({ at, priority, dice: random() });
+    }
+    start += seconds * 1000;
+  }
+  return requests;
+}
+
+export function withBurst(requests: Request[], at: number, count: number): Request[] {
+  const burst = Array.from({ length: count }, (): Request => ({ at, priority: 'normal', dice: 0.5 }));
+  return [...requests, ...burst].toSorted((a, b) => a.at - b.at);
+}
+
+/** What became of the requests that arrived between two times, in seconds. */
+export function outcome(requests: Request[], from: number, to: number, priority?: Priority) {
+  const chosen = requests.filter(
+    (request) =>
+      request.at >= from * 1000 &&
+      request.at < to * 1000 &&
+      (priority ?? request.priority) === request.priority,
+  );
+  const served = chosen.filter(({ refused, latencyMs = Infinity }) => !refused && latencyMs <= 1000);
+  return {
+    goodput: served.filter(({ latencyMs }) => latencyMs! <= 250).length / (to - from),
+    served: served.length / chosen.length,
+    refused: chosen.filter(({ refused }) => refused).length / chosen.length,
+    hung: chosen.filter(({ latencyMs = Infinity }) => latencyMs > 1000).length / chosen.length,
+    meanMs: served.reduce((sum, { latencyMs }) => sum + latencyMs!, 0) / served.length,
+  };
+}
+
+export const SEEDS = [1, 2, 3, 4, 5];
+
+/** Half of capacity, then a surge from second 2 to second 7, and then half of capacity again. */
+export function surge(seed: number, capacity: number, load: number, mix?: Parameters<typeof arrivals>[2]) {
+  const phases: Phase[] = [
+    [2, capacity / 2],
+    [5, capacity * load],
+    [5, capacity / 2],
+  ];
+  return arrivals(seed, phases, mix);
+}
