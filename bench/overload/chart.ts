@@ -1,0 +1,76 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Result } from './results';
+import { SUBJECTS, WORKLOADS } from './trials';
+
+const FILE = join(__dirname, '../../../docs/images/overload.svg');
+const [WIDTH, HEIGHT] = [900, 350];
+const TITLES = ['5 ms of CPU', '5 ms of CPU between awaits', '50 ms in a pool of 10'];
+const LOOKS = [
+  { name: 'Spillway', color: '#0969da', symbol: 'circle', width: 3.5, type: 'solid' },
+  { name: 'overload-protection', color: '#d4660a', symbol: 'rect', width: 2, type: 'solid' },
+  { name: 'toobusy-js', color: '#1a7f37', symbol: 'triangle', width: 2, type: 'solid' },
+  { name: 'No protection', color: '#6e7781', symbol: 'diamond', width: 2, type: 'dashed' },
+];
+
+/** Draws goodput against offered load. It has its own background, so it reads on light and dark pages. */
+export async function drawChart(results: readonly Result[]): Promise<string> {
+  const echarts = await import('echarts');
+  const surges = results.filter(({ scenario, framework }) => scenario === 'surge' && framework === 'express');
+  const left = (panel: number): number => 72 + panel * 278;
+  const chart = echarts.init(null, null, { renderer: 'svg', ssr: true, width: WIDTH, height: HEIGHT });
+  chart.setOption({
+    animation: false,
+    backgroundColor: '#fff',
+    textStyle: { fontFamily: 'Helvetica, Arial, sans-serif' },
+    legend: { top: 12, itemGap: 28, textStyle: { fontSize: 13 } },
+    title: TITLES.map((text, panel) => ({
+      text,
+      top: 46,
+      left: left(panel),
+      padding: 0,
+      textStyle: { fontSize: 14 },
+    })),
+    grid: WORKLOADS.map((_, panel) => ({ left: left(panel), width: 246, top: 76, bottom: 56 })),
+    xAxis: WORKLOADS.map((_, gridIndex) => ({
+      gridIndex,
+      max: 6,
+      name: gridIndex === 1 ? 'Offered load on Express, in multiples of capacity' : '',
+      nameLocation: 'middle',
+      nameGap: 32,
+      axisLabel: { formatter: '{value}×' },
+      splitLine: { show: false },
+    })),
+    yAxis: WORKLOADS.map((_, gridIndex) => ({
+      gridIndex,
+      max: 105,
+      interval: 25,
+      name: gridIndex === 0 ? 'Answered within 250 ms, of capacity' : '',
+      nameLocation: 'middle',
+      nameGap: 46,
+      axisLabel: { show: gridIndex === 0, formatter: '{value}%', showMaxLabel: false },
+      axisTick: { show: false },
+      splitLine: { showMaxLine: false },
+    })),
+    series: WORKLOADS.flatMap((workload, panel) =>
+      LOOKS.map(({ name, color, symbol, width, type }, index) => ({
+        type: 'line',
+        name,
+        color,
+        symbol,
+        symbolSize: 8,
+        lineStyle: { width, type },
+        z: 10 - index,
+        xAxisIndex: panel,
+        yAxisIndex: panel,
+        data: surges
+          .filter((result) => result.workload === workload && result.subject === SUBJECTS[index])
+          .toSorted((a, b) => a.load - b.load)
+          .map(({ load, goodput }) => [load, goodput! * 100]),
+      })),
+    ),
+  });
+  writeFileSync(FILE, chart.renderToSVGString());
+  chart.dispose();
+  return FILE;
+}

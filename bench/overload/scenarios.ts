@@ -1,0 +1,87 @@
+import type { Shot } from './load';
+import type { Trial } from './trials';
+
+/** Shares from 0 to 1. Goodput is a share of capacity, and the others are shares of requests. */
+export interface Figures {
+  readonly goodput?: number;
+  readonly hung: number;
+  readonly criticalServed?: number;
+  /** From two seconds after the surge, or in all of a healthy trial. */
+  readonly refused?: number;
+}
+
+interface Scenario {
+  /** The requests to send, in order. */
+  readonly shots: Shot[];
+  /** Reads them once they have been sent. */
+  figures(): Figures;
+}
+
+/** Goodput counts answers within this long, from one second after the surge starts. */
+const GOOD_MS = 250;
+const SURGE_START = 500;
+const SURGE_END = SURGE_START + 4000;
+
+function poisson(from: number, to: number, perSecond: number, route = (): string => 'work'): Shot[] {
+  const shots: Shot[] = [];
+  for (let at = from; (at -= (Math.log(1 - Math.random()) * 1000) / perSecond) < to;)
+    shots.push({ at, route: route() });
+  return shots;
+}
+
+function atOnce(at: number, count: number, route: string): Shot[] {
+  return Array.from({ length: count }, () => ({ at, route }));
+}
+
+function share(shots: Shot[], test: (shot: Shot) => boolean): number {
+  return shots.filter(test).length / shots.length;
+}
+
+const isHung = ({ status }: Shot): boolean => status === undefined;
+const isRefused = ({ status = 200 }: Shot): boolean => status !== 200;
+
+function surge(capacity: number, load: number, route?: () => string): Scenario {
+  const surging = poisson(SURGE_START, SURGE_END, load * capacity, route);
+  const from = SURGE_START + 1000;
+  return {
+    shots: [...poisson(0, SURGE_START, capacity / 2), ...surging],
+    figures() {
+      const good = surging.filter(
+        (shot) => shot.at >= from && shot.status === 200 && shot.latencyMs! <= GOOD_MS,
+      );
+      return { goodput: good.length / ((SURGE_END - from) / 1000) / capacity, hung: share(surging, isHung) };
+    },
+  };
+}
+
+/** A surge of which a tenth is critical, and then half of capacity. */
+function critical(capacity: number, load: number): Scenario {
+  const first = surge(capacity, load, () => (Math.random() < 0.1 ? 'critical' : 'work'));
+  const after = poisson(SURGE_END, SURGE_END + 3000, capacity / 2);
+  const urgent = first.shots.filter(({ route }) => route === 'critical');
+  const late = after.filter(({ at }) => at >= SURGE_END + 2000);
+  return {
+    shots: [...first.shots, ...after],
+    figures: () => ({
+      ...first.figures(),
+      criticalServed: share(urgent, ({ status }) => status === 200),
+      refused: share(late, isRefused),
+    }),
+  };
+}
+
+/** From a cold start: a burst of cheap requests, a pause, event streams that stay open, and then mixed routes. */
+function healthy(capacity: number, load: number): Scenario {
+  const shots = [
+    ...poisson(0, 5000, load * capacity),
+    ...atOnce(800, 50, 'cheap'),
+    ...atOnce(1500, 1, 'pause'),
+    ...poisson(2200, 3200, 200, () => 'events'),
+    ...poisson(3200, 5000, 100, () => (Math.random() < 0.5 ? 'slow' : 'cheap')),
+  ].toSorted((a, b) => a.at - b.at);
+  return { shots, figures: () => ({ hung: share(shots, isHung), refused: share(shots, isRefused) }) };
+}
+
+export function scenarioOf({ scenario, load }: Trial, capacity: number): Scenario {
+  return { surge, critical, healthy }[scenario](capacity, load);
+}

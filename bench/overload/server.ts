@@ -1,0 +1,115 @@
+// One server under test, in a process of its own. It sends its port when it listens.
+
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { IncomingMessage, Server, ServerResponse } from 'node:http';
+import { createRequire } from 'node:module';
+import type { AddressInfo } from 'node:net';
+import type { Middleware } from 'koa';
+import { Spillway } from 'spillway';
+import type { Rules } from 'spillway';
+import type { Framework, Subject } from './trials';
+import { routesOf } from './workloads';
+import type { Work, Workload } from './workloads';
+
+type Connect = (req: IncomingMessage, res: ServerResponse, next: () => void) => void;
+type Routes = Record<string, Work>;
+
+/** The one policy of every trial. */
+const RULES: Rules = {
+  '/*': { shed: true, concurrency: 'adaptive' },
+  '/critical': { priority: 'critical' },
+};
+
+/** Peers start their timers as they load, so each is loaded only in its own server. */
+const load = createRequire(__filename);
+
+function overloadProtection<T>(framework: string): T {
+  return (load('overload-protection') as (framework: string) => T)(framework);
+}
+
+function connectPeer(subject: Subject): Connect[] {
+  if (subject === 'overload-protection') return [overloadProtection('express')];
+  if (subject !== 'toobusy-js') return [];
+  const toobusy = load('toobusy-js') as () => boolean;
+  return [(_req, res, next) => (toobusy() ? void res.writeHead(503, { 'Content-Length': 0 }).end() : next())];
+}
+
+function openStream(res: ServerResponse): void {
+  res.writeHead(200, { 'Content-Type': 'text/event-stream' }).write(':\n\n');
+}
+
+async function onExpress(subject: Subject, routes: Routes): Promise<Server> {
+  const { default: express } = await import('express');
+  const { protect } = await import('spillway/express');
+  const app = express();
+  if (subject === 'spillway') app.use(protect(new Spillway({ rules: RULES })));
+  for (const peer of connectPeer(subject)) app.use(peer);
+  app.get('/events', (_req, res) => openStream(res));
+  app.get('/:route', async (req, res) => {
+    await routes[req.params.route]();
+    res.json({ ok: true });
+  });
+  return createServer(app);
+}
+
+async function onKoa(subject: Subject, routes: Routes): Promise<Server> {
+  const { default: Koa } = await import('koa');
+  const { protect } = await import('spillway/koa');
+  const app = new Koa();
+  app.silent = true;
+  if (subject === 'spillway') app.use(protect(new Spillway({ rules: RULES })));
+  if (subject === 'overload-protection') app.use(overloadProtection<Middleware>('koa'));
+  if (subject === 'toobusy-js') {
+    const toobusy = load('toobusy-js') as () => boolean;
+    app.use((ctx, next) => (toobusy() ? void (ctx.status = 503) : next()));
+  }
+  app.use(async (ctx) => {
+    ctx.respond = ctx.path !== '/events';
+    if (!ctx.respond) return openStream(ctx.res);
+    await routes[ctx.path.slice(1)]();
+    ctx.body = { ok: true };
+  });
+  return createServer(app.callback());
+}
+
+async function onNest(subject: Subject, routes: Routes): Promise<Server> {
+  const { Controller, Get, Module, Param, Res } = await import('@nestjs/common');
+  const { NestFactory } = await import('@nestjs/core');
+  const { SpillwayModule } = await import('spillway/nestjs');
+
+  @Controller()
+  class Routed {
+    @Get('events')
+    events(@Res() res: ServerResponse): void {
+      openStream(res);
+    }
+
+    @Get(':route')
+    async route(@Param('route') route: string): Promise<object> {
+      await routes[route]();
+      return { ok: true };
+    }
+  }
+
+  @Module({
+    imports: subject === 'spillway' ? [SpillwayModule.forRoot({ rules: RULES })] : [],
+    controllers: [Routed],
+  })
+  class App {}
+
+  const app = await NestFactory.create(App, { logger: false });
+  for (const peer of connectPeer(subject)) app.use(peer);
+  await app.init();
+  return app.getHttpServer() as Server;
+}
+
+async function main(framework: Framework, subject: Subject, workload: Workload): Promise<void> {
+  const create = { express: onExpress, koa: onKoa, nest: onNest }[framework];
+  const server = await create(subject, routesOf(workload));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  process.on('disconnect', () => process.exit());
+  process.send!((server.address() as AddressInfo).port);
+}
+
+void main(...(process.argv.slice(2) as Parameters<typeof main>));

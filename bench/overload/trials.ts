@@ -1,0 +1,43 @@
+import type { Workload } from './workloads';
+
+export const SUBJECTS = ['spillway', 'overload-protection', 'toobusy-js', 'unprotected'] as const;
+export const WORKLOADS = ['sync-5', 'async-5', 'pool-50'] as const;
+const FRAMEWORKS = ['express', 'koa', 'nest'] as const;
+
+export type Subject = (typeof SUBJECTS)[number];
+export type Framework = (typeof FRAMEWORKS)[number];
+
+/** One run of one server. */
+export interface Trial {
+  readonly scenario: 'surge' | 'critical' | 'healthy';
+  readonly framework: Framework;
+  readonly workload: Workload;
+  /** The offered load, in capacities. */
+  readonly load: number;
+  readonly subject: Subject;
+}
+
+/** The words by which a trial is picked and saved. */
+export function wordsOf({ scenario, framework, workload, load, subject }: Trial): string[] {
+  return [scenario, framework, workload, `${load}x`, subject];
+}
+
+/** Every subject meets 3× everywhere. To keep a full run short, the peers' whole curves are drawn on Express alone. */
+export function* allTrials(): Generator<Trial, void> {
+  for (const framework of FRAMEWORKS) {
+    for (const workload of WORKLOADS) {
+      const place = { framework, workload };
+      for (const load of framework === 'express' ? [0.5, 1.5, 3, 6] : [1.5, 3, 6]) {
+        for (const subject of framework === 'express' || load === 3 ? SUBJECTS : SUBJECTS.slice(0, 1))
+          yield { ...place, scenario: 'surge', load, subject };
+      }
+      yield { ...place, scenario: 'critical', load: 3, subject: 'spillway' };
+      yield { ...place, scenario: 'healthy', load: 0.5, subject: 'spillway' };
+    }
+  }
+  for (const workload of ['sync-1', 'async-1', 'sync-20', 'async-20'] as const) {
+    for (const subject of SUBJECTS.filter((name) => name !== 'unprotected'))
+      yield { scenario: 'surge', framework: 'express', workload, load: 3, subject };
+    yield { scenario: 'healthy', framework: 'express', workload, load: 0.5, subject: 'spillway' };
+  }
+}
