@@ -12,7 +12,7 @@ export function picker(keys: readonly string[]): () => string {
     state ^= state << 13;
     state ^= state >>> 17;
     state ^= state << 5;
-    return keys[(state >>> 0) % keys.length];
+    return keys[(state >>> 2) % keys.length];
   };
 }
 

@@ -1,3 +1,4 @@
+import { show } from '../rules/hints';
 import type { Priority, Value } from '../rules/policy';
 
 /** One use of a resource. */
@@ -22,4 +23,25 @@ export interface Permit {
   readonly signal: AbortSignal;
   /** Call it when the work has ended. Only the first call counts. Default `'success'`. */
   exit(outcome?: Outcome): void;
+}
+
+/** @throws if the call's cost is not one. */
+export function costOf(call: Call | undefined): number {
+  const cost = call?.cost;
+  return cost === undefined ? 1 : checkedCost(cost);
+}
+
+function checkedCost(cost: number): number {
+  if (typeof cost === 'number' && cost >= 0 && cost < Infinity) return cost;
+  throw new RangeError(`cost must be a finite number, 0 or more, but got ${show(cost)}`);
+}
+
+export function checkPriority(priority: Priority): void {
+  if (priority === 'critical' || priority === 'normal' || priority === 'low') return;
+  throw new TypeError(`priority must be 'critical', 'normal' or 'low', but got ${show(priority)}`);
+}
+
+export function checkOutcome(outcome: Outcome): void {
+  if (outcome === 'success' || outcome === 'failure' || outcome === 'ignored') return;
+  throw new TypeError(`exit takes 'success', 'failure' or 'ignored', but got ${show(outcome)}`);
 }

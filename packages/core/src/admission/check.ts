@@ -8,17 +8,31 @@ import type { Ticket } from './ticket';
  * `turns` collects the gates that offer one.
  */
 export function check(ticket: Ticket, gates: readonly Gate[], turns?: Gate[]): Verdict {
-  let decisive: Verdict;
   for (let index = 0; index < gates.length; index++) {
+    const verdict = gates[index].check(ticket);
+    if (verdict !== undefined) return decide(ticket, gates, index, verdict, turns);
+  }
+  return undefined;
+}
+
+/** The gate at `first` has objected. Weighs its answer against those of the gates after it. */
+function decide(
+  ticket: Ticket,
+  gates: readonly Gate[],
+  first: number,
+  decisive: NonNullable<Verdict>,
+  turns: Gate[] | undefined,
+): Verdict {
+  if (decisive.ok === 'turn') turns?.push(gates[first]);
+  for (let index = first + 1; index < gates.length; index++) {
     const gate = gates[index];
     // Rate rules after a refusal are still asked, because `retryAfterMs` must satisfy all of them.
-    if (decisive?.ok === false && (decisive.reason !== 'rate' || gate.stage !== Stage.rate)) break;
+    if (decisive.ok === false && (decisive.reason !== 'rate' || gate.stage !== Stage.rate)) break;
     const verdict = gate.check(ticket);
-    if (verdict === undefined) continue;
-    if (verdict.ok === 'turn') turns?.push(gate);
-    if (decisive === undefined || outranks(verdict, decisive)) decisive = verdict;
+    if (verdict?.ok === 'turn') turns?.push(gate);
+    if (verdict !== undefined && outranks(verdict, decisive)) decisive = verdict;
   }
-  return decisive?.ok === false && decisive.reason === 'rate'
+  return decisive.ok === false && decisive.reason === 'rate'
     ? allowForCooling(ticket, gates, decisive)
     : decisive;
 }

@@ -1,4 +1,4 @@
-import type { Gate } from '../gates/gate';
+import type { Gate, Shortcut } from '../gates/gate';
 import { toMs } from '../rules/duration';
 import type { Policy, Priority } from '../rules/policy';
 import type { Runtime } from '../runtime/runtime';
@@ -28,6 +28,8 @@ export class Plan {
   readonly shared: boolean;
   /** The resources here that some rule asks about as an `entry`. */
   readonly entries: readonly string[];
+  /** Set if one gate is all there is, and it can do without a ticket. */
+  readonly shortcut: Shortcut | undefined;
 
   constructor(
     readonly runtime: Runtime,
@@ -45,6 +47,15 @@ export class Plan {
     this.timed = runtime.measuresLatency || timer !== undefined || this.gates.some((gate) => gate.timed);
     this.shared = this.gates.some((gate) => gate.store !== undefined);
     this.entries = resources.map(({ name }) => name).filter((name) => runtime.entries.tracks(name));
+    const needsTicket =
+      runtime.measuresLatency ||
+      this.entries.length > 0 ||
+      resources.some(({ policy }) => policy.timeout ?? policy.retry);
+    this.shortcut = this.gates.length === 1 && !needsTicket ? this.gates[0].shortcut : undefined;
+  }
+
+  reportDryRuns(answers: readonly Refusal[]): void {
+    for (const answer of answers) this.report(answer, true);
   }
 
   /** Counts a refusal against the resource whose rule made it, and tells listeners. */

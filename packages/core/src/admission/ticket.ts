@@ -1,11 +1,11 @@
 import type { Quota, SharedCharge } from '../gates/charge';
 import type { Hold } from '../gates/gate';
 import type { Attributed } from '../rules/attributes';
-import { show } from '../rules/hints';
 import type { Priority } from '../rules/policy';
 import type { AbortListener } from '../runtime/abort-hub';
 import { Histogram } from '../stats/histogram';
 import type { Meter } from '../stats/meter';
+import { checkOutcome, checkPriority, costOf } from './call';
 import type { Call, Outcome, Permit } from './call';
 import { Interrupter } from './interrupter';
 import type { Entrance, Plan } from './plan';
@@ -20,7 +20,10 @@ export type Sharing = 'ask' | 'tell' | 'outage';
 const SETTLED = 1;
 const RELEASED = 2;
 
-/** One call, from its first check to its end. Gates read it, and once admitted it is the call's permit. */
+/**
+ * One call, from its first check to its end. Gates read it, and once admitted it is the call's permit.
+ * Loops that every call runs count an index: `for...of` makes a method too large for V8 to inline.
+ */
 export class Ticket implements Permit, Attributed {
   readonly ok = true;
   plan: Plan;
@@ -48,7 +51,7 @@ export class Ticket implements Permit, Attributed {
     readonly mayWait: boolean,
   ) {
     this.plan = entrance.plan;
-    this.cost = call?.cost === undefined ? 1 : checkedCost(call.cost);
+    this.cost = costOf(call);
     if (call?.priority !== undefined) checkPriority(call.priority);
   }
 
@@ -120,13 +123,10 @@ export class Ticket implements Permit, Attributed {
 
   /** Every gate has been committed: the call is admitted. */
   open(): this {
-    const { plan, excuses } = this;
-    for (const meter of plan.meters) {
-      meter.admitted++;
-      meter.inFlight++;
-    }
+    const { plan } = this;
+    for (let index = 0; index < plan.meters.length; index++) plan.meters[index].countAdmission();
     if (plan.timeout !== undefined) this.interrupter.startTimeout(plan.timeout);
-    if (excuses !== undefined) for (const excuse of excuses) plan.report(excuse, true);
+    if (this.excuses !== undefined) plan.reportDryRuns(this.excuses);
     plan.runtime.events.flush();
     return this;
   }
@@ -145,21 +145,24 @@ export class Ticket implements Permit, Attributed {
   }
 
   exit(outcome: Outcome = 'success'): void {
-    const isOutcome = outcome === 'success' || outcome === 'failure' || outcome === 'ignored';
-    this.settle(isOutcome ? outcome : 'ignored', outcome === 'success');
+    this.settle(outcome === 'success' || outcome === 'failure' ? outcome : 'ignored', outcome === 'success');
     this.release();
-    if (!isOutcome)
-      throw new TypeError(`exit takes 'success', 'failure' or 'ignored', but got ${show(outcome)}`);
+    if (outcome !== 'success') checkOutcome(outcome);
+  }
+
+  /** The work threw. An error that is no failure is still no success to `count: 'failures'`. */
+  exitWithError(failed: boolean): void {
+    this.settle(failed ? 'failure' : 'success', false);
+    this.release();
   }
 
   /** The outcome is known, though the work may still be running. Only the first outcome counts. */
   settle(outcome: Outcome, succeeded: boolean): void {
     if (!this.markSettled()) return;
     const { plan, holds } = this;
-    if (outcome === 'failure') for (const meter of plan.meters) meter.failed++;
-    if (plan.runtime.measuresLatency && outcome !== 'ignored') this.recordLatency();
+    if (outcome === 'failure' || plan.runtime.measuresLatency) this.record(outcome);
     if (holds === undefined) return;
-    for (const hold of holds) hold.settle?.(this, outcome, succeeded);
+    for (let index = 0; index < holds.length; index++) holds[index].settle?.(this, outcome, succeeded);
     plan.runtime.events.flush();
   }
 
@@ -193,30 +196,23 @@ export class Ticket implements Permit, Attributed {
     return true;
   }
 
-  private recordLatency(): void {
-    const { latencyMs } = this;
-    if (latencyMs >= 0)
-      for (const meter of this.plan.meters) (meter.latency ??= new Histogram()).record(latencyMs);
+  private record(outcome: Outcome): void {
+    const { meters, runtime } = this.plan;
+    const latencyMs = runtime.measuresLatency && outcome !== 'ignored' ? this.latencyMs : NaN;
+    for (const meter of meters) {
+      if (outcome === 'failure') meter.failed++;
+      if (latencyMs >= 0) (meter.latency ??= new Histogram()).record(latencyMs);
+    }
   }
 }
 
 function vacate(meters: readonly Meter[], holds: readonly Hold[] | undefined): void {
-  for (const meter of meters) meter.inFlight--;
+  for (let index = 0; index < meters.length; index++) meters[index].inFlight--;
   if (holds !== undefined) releaseAll(holds);
 }
 
 /** Frees every slot before waking anyone, or a waiter would find this call's other slots still taken. */
 export function releaseAll(holds: readonly Hold[]): void {
-  for (const hold of holds) hold.release?.();
-  for (const hold of holds) hold.wake?.();
-}
-
-function checkedCost(cost: number): number {
-  if (typeof cost === 'number' && cost >= 0 && cost < Infinity) return cost;
-  throw new RangeError(`cost must be a finite number, 0 or more, but got ${show(cost)}`);
-}
-
-function checkPriority(priority: Priority): void {
-  if (priority === 'critical' || priority === 'normal' || priority === 'low') return;
-  throw new TypeError(`priority must be 'critical', 'normal' or 'low', but got ${show(priority)}`);
+  for (let index = 0; index < holds.length; index++) holds[index].release?.();
+  for (let index = 0; index < holds.length; index++) holds[index].wake?.();
 }

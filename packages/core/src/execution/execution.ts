@@ -1,5 +1,6 @@
 import { admit } from '../admission/admit';
-import type { Call } from '../admission/call';
+import type { Call, Permit } from '../admission/call';
+import type { Pass } from '../admission/pass';
 import type { Entrance } from '../admission/plan';
 import { RefusedError } from '../admission/refusal';
 import type { Refusal } from '../admission/refusal';
@@ -15,23 +16,21 @@ export interface Runnable {
   readonly entrance: Entrance;
   readonly retrier: Retrier | undefined;
   readonly meter: Meter;
+  /** Admits a call without a ticket, where the plan allows. */
+  pass?(call: Call | undefined): Pass | undefined;
   /** Admits each attempt, where the call needs a ticket of its own kind. */
   admit?(call: Call | undefined): Ticket | Refusal | Promise<Ticket | Refusal>;
 }
 
 class LiveAttempt implements Attempt {
-  readonly #ticket: Ticket;
-
   constructor(
-    ticket: Ticket,
+    private readonly permit: Permit,
     readonly attempt: number,
     readonly target: string | undefined,
-  ) {
-    this.#ticket = ticket;
-  }
+  ) {}
 
   get signal(): AbortSignal {
-    return this.#ticket.signal;
+    return this.permit.signal;
   }
 }
 
@@ -55,6 +54,11 @@ export class Execution<T, F> {
   }
 
   attempt(): Promise<T | F> {
+    const pass = this.failover === undefined ? this.resource.pass?.(this.options) : undefined;
+    return pass === undefined ? this.enter() : this.perform(pass);
+  }
+
+  private enter(): Promise<T | F> {
     const { resource, options, failover } = this;
     options?.signal?.throwIfAborted();
     const answer =
@@ -72,22 +76,26 @@ export class Execution<T, F> {
       answer.release();
       return Promise.reject(signal.reason);
     }
-    if (this.attempts++ === 0)
-      this.resource.retrier?.countCall(answer.now || answer.plan.runtime.clock.now());
-    if (signal !== undefined || answer.plan.timeout !== undefined) return this.race(answer);
-    return this.start(answer).then(
+    if (this.attempts === 0) this.resource.retrier?.countCall(answer.now || answer.plan.runtime.clock.now());
+    return signal === undefined && answer.plan.timeout === undefined
+      ? this.perform(answer)
+      : this.race(answer);
+  }
+
+  private perform(permit: Ticket | Pass): Promise<T | F> {
+    return this.start(permit).then(
       (value) => {
-        answer.exit();
+        permit.exit();
         return value;
       },
-      (error) => this.onError(answer, error),
+      (error) => this.onError(permit, error),
     );
   }
 
-  private start(ticket: Ticket): Promise<T> {
+  private start(permit: Ticket | Pass): Promise<T> {
     try {
       return Promise.resolve(
-        ticket.within(this.work, new LiveAttempt(ticket, this.attempts, this.failover?.target)),
+        permit.within(this.work, new LiveAttempt(permit, ++this.attempts, this.failover?.target)),
       );
     } catch (error) {
       return Promise.reject(error);
@@ -114,18 +122,17 @@ export class Execution<T, F> {
     );
   }
 
-  private onError(ticket: Ticket, error: unknown): Promise<T | F> {
+  private onError(permit: Ticket | Pass, error: unknown): Promise<T | F> {
     // A refusal by a resource inside the work says nothing of this one's health.
     if (error instanceof RefusedError && error.reason !== 'timeout') {
-      ticket.exit('ignored');
+      permit.exit('ignored');
       return this.giveUp(error);
     }
     let failed = true;
     try {
       failed = this.options?.isFailure?.(error as Error) ?? true;
     } finally {
-      ticket.settle(failed ? 'failure' : 'success', false);
-      ticket.release();
+      permit.exitWithError(failed);
     }
     return failed ? this.onFailure(error) : Promise.reject(error);
   }

@@ -1,5 +1,7 @@
+import type { Pass } from '../admission/pass';
 import type { Ticket } from '../admission/ticket';
-import { KeyTable, NO_SLOT } from '../limiters/key-table';
+import { NO_SLOT } from '../limiters/key-index';
+import { KeyTable } from '../limiters/key-table';
 import type { Tenant } from '../limiters/key-table';
 import { NO_KEY } from '../rules/attributes';
 import type { BreakerRule } from '../rules/policy';
@@ -10,7 +12,7 @@ import { BreakerTerms } from './breaker-terms';
 import { Circuit } from './circuit';
 import type { CircuitOwner } from './circuit';
 import { Stage } from './gate';
-import type { Verdict } from './gate';
+import type { Shortcut, Verdict } from './gate';
 import { RuleGate } from './rule-gate';
 import type { KeyState, Placed } from './rule-gate';
 
@@ -51,6 +53,18 @@ export class BreakerGate extends RuleGate<BreakerRule> implements CircuitOwner, 
     return this.tripped['half-open'].size > 0 ? 'half-open' : 'closed';
   }
 
+  get shortcut(): Shortcut | undefined {
+    return this.isUnconditional && !this.timed && this.reader.names.length === 0 ? this : undefined;
+  }
+
+  tryTake(pass: Pass): boolean {
+    const { phase } = this.whole;
+    if (phase.state !== 'closed') return false;
+    phase.inFlight++;
+    pass.listener = phase;
+    return true;
+  }
+
   protected judge(ticket: Ticket): Verdict {
     this.key = this.keyOf(ticket);
     this.found = this.find(this.key);
@@ -75,6 +89,10 @@ export class BreakerGate extends RuleGate<BreakerRule> implements CircuitOwner, 
       from,
       state: phase.state,
     });
+  }
+
+  announce(): void {
+    this.runtime.events.flush();
   }
 
   reset(key: string | undefined): void {
@@ -118,6 +136,6 @@ export class BreakerGate extends RuleGate<BreakerRule> implements CircuitOwner, 
 
   private add(key: string): Circuit {
     const slot = this.table.add(key, this.clock.now());
-    return (this.circuits[slot] = new Circuit(this, this.table.newest));
+    return (this.circuits[slot] = new Circuit(this, this.table.keyAt(slot)));
   }
 }

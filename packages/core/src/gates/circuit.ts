@@ -12,6 +12,8 @@ export interface CircuitOwner {
   readonly clock: Clock;
   readonly terms: BreakerTerms;
   changed(circuit: Circuit, from: BreakerState): void;
+  /** Tells listeners of the changes so far. */
+  announce(): void;
 }
 
 /** One spell of being closed. It is the hold of every call admitted in it, and ignores them once it is over. */
@@ -23,17 +25,26 @@ class Closed implements Hold {
   constructor(private readonly circuit: Circuit) {}
 
   settle(ticket: Ticket, outcome: Outcome): void {
-    const { circuit } = this;
-    this.inFlight--;
-    if (outcome === 'ignored' || circuit.phase !== this) return;
-    const { terms } = circuit.owner;
-    const now = ticket.endedAt;
-    const latencyMs = terms.measuresLatency ? ticket.latencyMs : 0;
-    if (terms.trips(this.counts, now, outcome === 'failure', latencyMs)) circuit.open(now);
+    this.count(outcome, ticket.endedAt, this.circuit.owner.terms.measuresLatency ? ticket.latencyMs : 0);
+  }
+
+  onExit(outcome: Outcome): void {
+    const { owner } = this.circuit;
+    if (this.count(outcome, owner.clock.now(), 0)) owner.announce();
   }
 
   revoke(): void {
     this.inFlight--;
+  }
+
+  /** Returns whether this call opened the circuit. */
+  private count(outcome: Outcome, now: number, latencyMs: number): boolean {
+    const { circuit } = this;
+    this.inFlight--;
+    if (outcome === 'ignored' || circuit.phase !== this) return false;
+    const trips = circuit.owner.terms.trips(this.counts, now, outcome === 'failure', latencyMs);
+    if (trips) circuit.open(now);
+    return trips;
   }
 }
 

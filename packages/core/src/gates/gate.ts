@@ -1,4 +1,5 @@
 import type { Outcome } from '../admission/call';
+import type { Pass } from '../admission/pass';
 import type { Refusal } from '../admission/refusal';
 import type { Ticket } from '../admission/ticket';
 import type { WaitingLine } from '../admission/waiting-line';
@@ -33,12 +34,19 @@ export interface Gate {
   readonly reads?: readonly string[];
   /** Set if it counts across instances. */
   readonly store?: Store | undefined;
+  /** Set if it needs nothing of a ticket, so that alone in a plan it can admit a call without one. */
+  readonly shortcut?: Shortcut | undefined;
   /** Judges a call, and spends nothing. */
   check(ticket: Ticket): Verdict;
   /** For a gate that tightens while idle: how long the call just checked must stay away, if it stays `idleMs` anyway. */
   waitIfIdleFor?(ticket: Ticket, idleMs: number): number;
   /** Spends what the call needs, and gives the ticket a hold if there is anything to do later. */
   commit(ticket: Ticket): void;
+}
+
+export interface Shortcut {
+  /** Checks and commits in one step, if the call fits now. Otherwise it spends nothing, and the plan decides. */
+  tryTake(pass: Pass, cost: number): boolean;
 }
 
 /** The order of a plan: final answers first, then the cheapest ones. */

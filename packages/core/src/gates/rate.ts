@@ -1,3 +1,4 @@
+import type { Pass } from '../admission/pass';
 import { RETRY_SOON_MS } from '../admission/refusal';
 import type { Refusal } from '../admission/refusal';
 import type { Ticket } from '../admission/ticket';
@@ -68,17 +69,19 @@ export class RateGate extends RuleGate<RateRule> {
   }
 
   get shortcut(): Shortcut | undefined {
-    const { when, unless, dryRun, watch, warmUp, ban } = this.rule;
-    const isPlain = !(when ?? unless ?? watch ?? warmUp ?? ban ?? this.store) && !dryRun && !this.terms.countsFailures;
-    return isPlain && !this.reads.includes('entry') ? this : undefined;
+    const { watch, warmUp, ban } = this.rule;
+    const isPlain = (watch ?? warmUp ?? ban ?? this.store) === undefined && !this.terms.countsFailures;
+    return isPlain && this.isUnconditional ? this : undefined;
   }
 
-  tryTake(call: Attributed, cost: number, now: number): boolean {
+  tryTake(pass: Pass, cost: number): boolean {
     const { usage, terms } = this;
-    const key = this.keyOf(call);
+    const now = this.runtime.clock.now();
+    const key = this.keyOf(pass);
     const allowance = terms.allowanceOf(key);
     const slot = usage.keys.find(key);
-    if (allowance.limit === 0 || terms.limiter.wait(usage.ledger, slot, allowance, cost, now) > 0) return false;
+    if (allowance.limit === 0 || terms.limiter.wait(usage.ledger, slot, allowance, cost, now) > 0)
+      return false;
     terms.limiter.take(usage.ledger, usage.claim(key, slot, now), allowance, cost, now);
     return true;
   }

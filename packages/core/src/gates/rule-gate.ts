@@ -113,6 +113,11 @@ export abstract class RuleGate<R extends Scope = Scope> implements Gate {
 
   protected abstract spend(ticket: Ticket): void;
 
+  /** Whether it judges every call, for real, by the call's own attributes. */
+  protected get isUnconditional(): boolean {
+    return (this.when ?? this.unless) === undefined && !this.dryRun && !this.reader.names.includes('entry');
+  }
+
   protected warnOfFullTable(): void {
     this.runtime.events.warn(
       'SPILLWAY_KEYS_FULL',

@@ -1,12 +1,10 @@
-const SHARDS = 16;
+import { randomInt } from 'node:crypto';
+
+/** The slot of every key that is not in the table. Its state is always empty. */
+export const NO_SLOT = 0;
 
 /** V8 keeps shorter substrings as copies, and longer ones as views that hold on to the whole original. */
 const SHORTEST_VIEW = 13;
-
-function shardOf(key: string): number {
-  const { length } = key;
-  return length === 0 ? 0 : (key.charCodeAt(length - 1) + 5 * key.charCodeAt(length >> 2)) & (SHARDS - 1);
-}
 
 /** A copy that does not keep alive the header or URL that the key was cut from. */
 function detached(key: string): string {
@@ -14,42 +12,80 @@ function detached(key: string): string {
 }
 
 /**
- * A map from key to slot, split into shards: one `Map` of a quarter of a million keys stops the event loop
- * for tens of milliseconds each time it rehashes.
+ * Numbers keys from 1 up: a hash table with linear probing. A `Map` takes twice the cache misses for each
+ * look-up, and at a quarter of a million keys stops the event loop for 40 ms each time it rehashes.
  */
 export class KeyIndex {
-  private readonly shards = Array.from<Map<string, number> | undefined>({ length: SHARDS });
-  private readonly hands = Array.from<Iterator<string, undefined> | undefined>({ length: SHARDS });
-  private turn = 0;
   size = 0;
+  /** By slot. A vacant slot holds undefined. */
+  readonly keys: (string | undefined)[] = [undefined];
+  private readonly vacant: number[] = [];
+  /** Pairs of a hash and a slot. At most two thirds are taken, so every probe ends. */
+  private cells = new Int32Array(2 * 4);
+  private mask = 2 * 4 - 2;
+  /** Both are secret, so that no client can choose keys that collide. */
+  private readonly seed = randomInt(2 ** 32) | 0;
+  private readonly multiplier = randomInt(2 ** 32) | 0x1000_0001;
 
-  get(key: string): number | undefined {
-    return this.shards[shardOf(key)]?.get(key);
-  }
-
-  /** Adds a key that is not there, and returns the copy that is kept. */
-  add(key: string, slot: number): string {
-    const kept = detached(key);
-    (this.shards[shardOf(key)] ??= new Map()).set(kept, slot);
-    this.size++;
-    return kept;
-  }
-
-  delete(key: string): void {
-    if (this.shards[shardOf(key)]?.delete(key)) this.size--;
-  }
-
-  /** The next key of an endless round that takes the shards in turn, each from its oldest key. Never call it when empty. */
-  next(): string {
-    for (;;) {
-      const index = this.turn++ & (SHARDS - 1);
-      const shard = this.shards[index];
-      if (shard === undefined || shard.size === 0) continue;
-      return this.hands[index]?.next().value ?? (this.hands[index] = shard.keys()).next().value!;
+  find(key: string): number {
+    const { cells, mask } = this;
+    const hash = this.hash(key);
+    for (let at = hash & mask; ; at = (at + 2) & mask) {
+      const slot = cells[at + 1];
+      if (slot === NO_SLOT || (cells[at] === hash && this.keys[slot] === key)) return slot;
     }
   }
 
-  *[Symbol.iterator](): Generator<[key: string, slot: number], void> {
-    for (const shard of this.shards) if (shard !== undefined) yield* shard;
+  /** Gives a slot to a key that has none. */
+  add(key: string): number {
+    if (3 * ++this.size > this.cells.length) this.grow();
+    const slot = this.vacant.pop() ?? this.keys.length;
+    this.keys[slot] = detached(key);
+    this.place(this.hash(key), slot);
+    return slot;
+  }
+
+  /** Frees a slot that is taken, and closes the gap so that no probe stops short. */
+  remove(slot: number): void {
+    const { cells, mask } = this;
+    let gap = this.hash(this.keys[slot]!) & mask;
+    while (cells[gap + 1] !== slot) gap = (gap + 2) & mask;
+    for (let at = (gap + 2) & mask; cells[at + 1] !== NO_SLOT; at = (at + 2) & mask) {
+      const isHomeAfterGap = ((at - (cells[at] & mask)) & mask) < ((at - gap) & mask);
+      if (isHomeAfterGap) continue;
+      cells[gap] = cells[at];
+      cells[gap + 1] = cells[at + 1];
+      gap = at;
+    }
+    cells[gap + 1] = NO_SLOT;
+    this.keys[slot] = undefined;
+    this.vacant.push(slot);
+    this.size--;
+  }
+
+  private hash(key: string): number {
+    const { multiplier } = this;
+    let hash = this.seed;
+    for (let index = 0; index < key.length; index++) {
+      hash = Math.imul(hash ^ key.charCodeAt(index), multiplier);
+      hash ^= hash >>> 15;
+    }
+    hash = Math.imul(hash, 0x2c1b_3c6d);
+    return hash ^ (hash >>> 16);
+  }
+
+  private place(hash: number, slot: number): void {
+    const { cells, mask } = this;
+    let at = hash & mask;
+    while (cells[at + 1] !== NO_SLOT) at = (at + 2) & mask;
+    cells[at] = hash;
+    cells[at + 1] = slot;
+  }
+
+  private grow(): void {
+    const old = this.cells;
+    this.cells = new Int32Array(2 * old.length);
+    this.mask = this.cells.length - 2;
+    for (let at = 0; at < old.length; at += 2) if (old[at + 1] !== NO_SLOT) this.place(old[at], old[at + 1]);
   }
 }

@@ -1,7 +1,4 @@
-import { KeyIndex } from './key-index';
-
-/** The slot of every key that is not in the table. Its state is always empty. */
-export const NO_SLOT = 0;
+import { KeyIndex, NO_SLOT } from './key-index';
 
 /** Keys looked at for each new key. Two keeps idle keys under half of the table. */
 const SWEEP = 2;
@@ -22,9 +19,9 @@ export interface Tenant {
 /** Gives each key a small number, its slot, and holds at most `maxKeys`. New keys do the housekeeping. */
 export class KeyTable {
   private readonly index = new KeyIndex();
-  private readonly vacant: number[] = [];
-  /** The key added last, as the table keeps it. */
-  newest = '';
+  /** Goes round the slots, so that it comes to a new key last. */
+  private hand = NO_SLOT;
+  private newest = NO_SLOT;
 
   constructor(
     private readonly maxKeys: number,
@@ -36,40 +33,46 @@ export class KeyTable {
   }
 
   find(key: string): number {
-    return this.index.get(key) ?? NO_SLOT;
+    return this.index.find(key);
+  }
+
+  /** The table's own copy of a slot's key. */
+  keyAt(slot: number): string {
+    return this.index.keys[slot]!;
   }
 
   /** Gives a slot to a key that has none. */
   add(key: string, now: number): number {
     if (this.size >= this.maxKeys) this.evict(now);
-    else this.sweep(now);
-    const slot = this.vacant.pop() ?? this.size + 1;
-    this.newest = this.index.add(key, slot);
-    return slot;
+    else if (this.size > 0) this.sweep(now);
+    return (this.newest = this.index.add(key));
   }
 
   delete(key: string): void {
     const slot = this.find(key);
-    if (slot === NO_SLOT) return;
-    this.index.delete(key);
+    if (slot !== NO_SLOT) this.free(slot);
+  }
+
+  *entries(): Generator<[key: string, slot: number], void> {
+    for (const [slot, key] of this.index.keys.entries()) if (key !== undefined) yield [key, slot];
+  }
+
+  private free(slot: number): void {
+    this.index.remove(slot);
     this.tenant.vacate(slot);
-    this.vacant.push(slot);
   }
 
-  entries(): Iterable<[key: string, slot: number]> {
-    return this.index;
+  private advance(): number {
+    return (this.hand = this.hand + 1 < this.index.keys.length ? this.hand + 1 : 1);
   }
 
-  private weigh(key: string, now: number): number {
-    const slot = this.find(key);
-    return slot === NO_SLOT ? Infinity : this.tenant.weigh(key, slot, now);
+  private weigh(slot: number, now: number): number {
+    const key = this.index.keys[slot];
+    return key === undefined ? Infinity : this.tenant.weigh(key, slot, now);
   }
 
   private sweep(now: number): void {
-    for (let step = 0; step < SWEEP && this.size > 0; step++) {
-      const key = this.index.next();
-      if (this.weigh(key, now) === 0) this.delete(key);
-    }
+    for (let step = 0; step < SWEEP; step++) if (this.weigh(this.advance(), now) === 0) this.free(this.hand);
   }
 
   /**
@@ -78,16 +81,14 @@ export class KeyTable {
    */
   private evict(now: number): void {
     const yardstick = this.weigh(this.newest, now);
-    let lightest = this.index.next();
+    let lightest = this.advance();
     let least = this.weigh(lightest, now);
     for (let step = 1; step < SAMPLE && (least > yardstick || yardstick > 1); step++) {
-      const key = this.index.next();
-      const weight = this.weigh(key, now);
-      if (weight < least) [lightest, least] = [key, weight];
+      const weight = this.weigh(this.advance(), now);
+      if (weight < least) [lightest, least] = [this.hand, weight];
     }
-    if (least >= 2 * yardstick && this.find(this.newest) !== NO_SLOT)
-      [lightest, least] = [this.newest, yardstick];
-    this.delete(lightest);
+    if (least >= 2 * yardstick) [lightest, least] = [this.newest, yardstick];
+    this.free(lightest);
     if (least > 0) this.tenant.evicted();
   }
 }

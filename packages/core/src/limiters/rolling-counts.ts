@@ -13,7 +13,10 @@ export class RollingCounts {
 
   /** Moves the window so that it ends at `now`. */
   slide(now: number, windowMs: number): void {
-    if (now < this.headEnds) return;
+    if (now >= this.headEnds) this.rotate(now, windowMs);
+  }
+
+  private rotate(now: number, windowMs: number): void {
     const bucketMs = windowMs / BUCKETS;
     const steps = Math.floor((now - this.headEnds) / bucketMs) + 1;
     if (steps > BUCKETS) {

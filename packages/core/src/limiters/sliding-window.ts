@@ -32,6 +32,20 @@ function runThatFrees(ledger: Ledger, slot: number, amount: number): number {
   return ledger.at(slot);
 }
 
+/** Milliseconds until no more than `most` is in use. */
+function waitForRoom(ledger: Ledger, slot: number, most: number, windowMs: number, now: number): number {
+  if (most < -SLACK) return Infinity;
+  expire(ledger, slot, windowMs, now);
+  const excess = ledger.total(slot) - most - SLACK;
+  return excess <= 0 ? 0 : runThatFrees(ledger, slot, excess) + windowMs - now;
+}
+
+function startRun(ledger: Ledger, slot: number, windowMs: number, now: number): void {
+  expire(ledger, slot, windowMs, now);
+  if (ledger.amount(slot) > 0) ledger.closeRun(slot);
+  ledger.set(slot, now, 0);
+}
+
 /** Never more than the limit in any span of the window. */
 export const slidingWindow: Limiter = {
   used(ledger, slot, { windowMs }, now): number {
@@ -41,21 +55,14 @@ export const slidingWindow: Limiter = {
 
   wait(ledger, slot, { capacity, windowMs }, cost, now): number {
     // A call that fits beside expired runs fits without them, so most calls never read the list.
-    if (ledger.total(slot) + cost <= capacity) return 0;
-    if (cost > capacity + SLACK) return Infinity;
-    expire(ledger, slot, windowMs, now);
-    const excess = ledger.total(slot) + cost - capacity - SLACK;
-    return excess <= 0 ? 0 : runThatFrees(ledger, slot, excess) + windowMs - now;
+    return ledger.total(slot) + cost <= capacity
+      ? 0
+      : waitForRoom(ledger, slot, capacity - cost, windowMs, now);
   },
 
   take(ledger, slot, { windowMs }, cost, now): number {
-    if (sameRun(ledger.at(slot), now, windowMs)) {
-      ledger.set(slot, now, ledger.amount(slot) + cost);
-    } else {
-      expire(ledger, slot, windowMs, now);
-      if (ledger.amount(slot) > 0) ledger.closeRun(slot);
-      ledger.set(slot, now, cost);
-    }
+    if (!sameRun(ledger.at(slot), now, windowMs)) startRun(ledger, slot, windowMs, now);
+    ledger.set(slot, now, ledger.amount(slot) + cost);
     return now;
   },
 

@@ -1,4 +1,5 @@
-import { KeyTable, NO_SLOT } from './key-table';
+import { NO_SLOT } from './key-index';
+import { KeyTable } from './key-table';
 import type { Tenant } from './key-table';
 import { Ledger } from './ledger';
 import type { Allowance, Limiter } from './limiter';
@@ -31,10 +32,7 @@ export class Usage implements Tenant {
 
   /** The slot to write to, given what `keys.find` said. */
   claim(key: string, found: number, now: number): number {
-    if (found !== NO_SLOT) return found;
-    const slot = this.keys.add(key, now);
-    this.ledger.reserve(slot);
-    return slot;
+    return found === NO_SLOT ? this.add(key, now) : found;
   }
 
   used(key: string, slot: number, now: number): number {
@@ -82,6 +80,12 @@ export class Usage implements Tenant {
   vacate(slot: number): void {
     this.ledger.clear(slot);
     if (this.offences[slot] !== undefined) this.offences[slot] = undefined;
+  }
+
+  private add(key: string, now: number): number {
+    const slot = this.keys.add(key, now);
+    this.ledger.reserve(slot);
+    return slot;
   }
 
   private offenceAt(slot: number): Offence {

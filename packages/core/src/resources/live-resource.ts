@@ -1,5 +1,7 @@
 import { admit } from '../admission/admit';
+import { costOf } from '../admission/call';
 import type { Call, Permit } from '../admission/call';
+import { Pass } from '../admission/pass';
 import { Entrance } from '../admission/plan';
 import type { Planned } from '../admission/plan';
 import type { Refusal } from '../admission/refusal';
@@ -53,12 +55,12 @@ export class LiveResource implements Resource, Planned, Runnable {
   }
 
   tryEnter(call?: Call): Permit | Refusal {
-    return admit(new Ticket(this.entrance, call, false)) as Ticket | Refusal;
+    return this.pass(call) ?? (admit(new Ticket(this.entrance, call, false)) as Ticket | Refusal);
   }
 
   async enter(call?: Call): Promise<Permit | Refusal> {
     call?.signal?.throwIfAborted();
-    const answer = admit(new Ticket(this.entrance, call, true));
+    const answer = this.pass(call) ?? admit(new Ticket(this.entrance, call, true));
     return answer instanceof Promise ? await answer : answer;
   }
 
@@ -114,6 +116,14 @@ export class LiveResource implements Resource, Planned, Runnable {
       ...(adaptiveLimit < Infinity && { adaptiveLimit }),
       ...(latency && { latency: latency.read() }),
     };
+  }
+
+  pass(call: Call | undefined): Pass | undefined {
+    const { shortcut } = this.entrance.plan;
+    if (shortcut === undefined || call?.signal !== undefined || call?.priority !== undefined)
+      return undefined;
+    const pass = new Pass(call?.attributes);
+    return shortcut.tryTake(pass, costOf(call)) ? pass.open(this.meter) : undefined;
   }
 
   /** Puts a validated policy in force. The registry then tells the calls that wait. */

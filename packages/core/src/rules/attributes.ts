@@ -43,10 +43,7 @@ export class KeyReader {
   keyOf(call: Attributed): string {
     const { names } = this;
     if (names.length === 0) return NO_KEY;
-    const key =
-      names.length === 1
-        ? this.part(call, names[0])
-        : JSON.stringify(names.map((name) => this.part(call, name)));
+    const key = names.length === 1 ? this.part(call, names[0]) : this.compound(call);
     return key.length > MAX_KEY_LENGTH ? digest(key) : key;
   }
 
@@ -56,8 +53,13 @@ export class KeyReader {
     return key.length > MAX_KEY_LENGTH ? digest(key) : key;
   }
 
+  private compound(call: Attributed): string {
+    return JSON.stringify(this.names.map((name) => this.part(call, name)));
+  }
+
   private part(call: Attributed, name: string): string {
-    return textOf(call.group(name, this.resource)) ?? NO_KEY;
+    const value = call.group(name, this.resource);
+    return typeof value === 'string' ? value : (textOf(value) ?? NO_KEY);
   }
 }
 

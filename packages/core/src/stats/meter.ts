@@ -22,6 +22,11 @@ export class Meter {
 
   constructor(readonly resource: string) {}
 
+  countAdmission(): void {
+    this.admitted++;
+    this.inFlight++;
+  }
+
   countRefusal({ reason, rule }: Refusal, dryRun: boolean): void {
     if (!dryRun) this.refused++;
     for (const tally of this.refusals) {
