@@ -1,4 +1,4 @@
-import { Controller, Get, HttpCode, Param, Post, Req, UseGuards } from '@nestjs/common';
+import { Controller, Get, HttpCode, Inject, Param, Post, Req, UseGuards } from '@nestjs/common';
 import { SkipThrottle, Throttle } from 'spillway/nestjs';
 import { AuthGuard } from './auth.guard';
 import type { SignedInRequest } from './auth.guard';
@@ -7,7 +7,7 @@ import type { Rate } from './rates.service';
 
 @Controller()
 export class BankController {
-  constructor(private readonly rates: RatesService) {}
+  constructor(@Inject(RatesService) private readonly rates: RatesService) {}
 
   @Get('health')
   @SkipThrottle()

@@ -46,7 +46,12 @@ export function phaseToRead({ reads = [] }: Gate, supplied: object): Phase {
 /** Stands for a resource's meter before its last phase: refusals and waits count, and admissions do not yet. */
 function earlyMeter(meter: Meter): Meter {
   return Object.defineProperties(new Meter(meter.resource), {
-    waiting: { get: () => meter.waiting, set: (count: number) => (meter.waiting = count) },
+    waiting: {
+      get: () => meter.waiting,
+      set(count: number) {
+        meter.waiting = count;
+      },
+    },
     countRefusal: { value: (refusal: Refusal, dryRun: boolean) => meter.countRefusal(refusal, dryRun) },
   });
 }

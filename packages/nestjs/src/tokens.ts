@@ -13,6 +13,6 @@ export const WRAPPER = Symbol.for('spillway.nest.wrapper');
 /** Marks the enhancers that are added to handlers. */
 export const ENHANCER = Symbol.for('spillway.nest.enhancer');
 
-/** A request's Passage, and the Message on a handler's arguments. */
+/** The Passage on a request's visit, and the Message on a handler's arguments. */
 export const PASSAGE = Symbol.for('spillway.nest.passage');
 export const MESSAGE = Symbol.for('spillway.nest.message');

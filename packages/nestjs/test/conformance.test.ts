@@ -92,10 +92,12 @@ function driverFor(platform: Platform): Driver {
         next();
       };
       if (platform === 'express') app.use(earlier);
-      else app.getHttpAdapter().getInstance().addHook('onRequest', earlier);
+      else (app.getHttpAdapter().getInstance() as any).addHook('onRequest', earlier);
       return listening(app);
     },
   };
 }
 
-describe.each(PLATFORMS)('Nest on %s', (platform) => conformance(driverFor(platform)));
+describe.each(PLATFORMS)('Nest on %s', (platform) => {
+  conformance(driverFor(platform));
+});

@@ -85,8 +85,8 @@ export class Door {
 
   /** Nest has added its routes. */
   mountLast(): void {
-    this.platform.mountLast?.((request, _reply, next) =>
-      this.take(passageOf(request)!, Phase.identified, next),
+    this.platform.mountLast?.((request, reply, next) =>
+      this.take(passageOf(request) ?? new Passage(this, request, reply), Phase.identified, next),
     );
   }
 

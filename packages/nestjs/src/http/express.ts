@@ -1,7 +1,8 @@
-import type { IncomingMessage } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { AbstractHttpAdapter } from '@nestjs/core';
 import { expressLike } from 'spillway/internal/http';
 import type { Framework, Takeover } from 'spillway/internal/http';
+import { passageOf } from './passage';
 import type { Hook, Next, Platform, RouteMark } from './platform';
 import type { Reply } from './reply';
 
@@ -44,22 +45,27 @@ export class ExpressPlatform implements Platform<IncomingMessage> {
 
   constructor(private readonly adapter: AbstractHttpAdapter) {}
 
-  raw(req: IncomingMessage): IncomingMessage {
+  req(req: IncomingMessage): IncomingMessage {
     return req;
   }
 
+  res(reply: Reply): ServerResponse {
+    return reply as unknown as ServerResponse;
+  }
+
   mount(arrive: Hook<IncomingMessage>, parsed: Hook<IncomingMessage>): void {
-    const spillway: Hook<IncomingMessage> = (req, res, next) =>
+    this.adapter.use(function spillway(req: IncomingMessage, res: Reply, next: Next) {
       arrive(req, res, (error) => (error ? next(error) : parsed(req, res, next)));
-    // A request whose body cannot be parsed counts too. This comes first, so as not to hear the other's errors.
-    this.adapter.use((failure: unknown, req: IncomingMessage, res: Reply, next: Next) =>
-      spillway(req, res, (error) => next(error ?? failure)),
-    );
-    this.adapter.use(spillway);
+    });
   }
 
   mountLast(missed: Hook<IncomingMessage>): void {
     this.adapter.use(missed);
+    // A request whose body cannot be parsed passes over all middleware, and counts too.
+    this.adapter.use((failure: unknown, req: IncomingMessage, res: Reply, next: Next) => {
+      if (passageOf(req) !== undefined) next(failure);
+      else missed(req, res, (error) => next(error ?? failure));
+    });
   }
 
   addRoute<T>(method: string, path: string, mark: RouteMark, register: () => T): T {

@@ -1,4 +1,4 @@
-import type { IncomingMessage } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { AbstractHttpAdapter } from '@nestjs/core';
 import { listOf } from 'spillway/internal/core';
 import { writtenPath } from 'spillway/internal/http';
@@ -69,8 +69,12 @@ export class FastifyPlatform implements Platform<Request> {
     this.framework = frameworkOf(this.fastify);
   }
 
-  raw(request: Request): IncomingMessage {
+  req(request: Request): IncomingMessage {
     return request.raw;
+  }
+
+  res(reply: Reply): ServerResponse {
+    return reply.raw!;
   }
 
   mount(arrive: Hook<Request>, parsed: Hook<Request>): void {

@@ -15,8 +15,10 @@ export class RefusalFilter implements ExceptionFilter {
     if (type !== 'http') return graphqlErrorOf(error);
     const reply = host.switchToHttp().getResponse<Reply>();
     const res = rawOf(reply);
-    if (res.headersSent) return void (res.writableEnded || res.destroy());
-    clearReply(reply);
-    return sendRefusal(reply, error);
+    if (!res.headersSent) {
+      clearReply(reply);
+      sendRefusal(reply, error);
+    } else if (!res.writableEnded) res.destroy();
+    return undefined;
   }
 }

@@ -1,14 +1,15 @@
+import type { IncomingMessage } from 'node:http';
 import { HttpException } from '@nestjs/common';
 import type { Refusal } from 'spillway';
-import { ClientLeft, Takeover } from 'spillway/internal/http';
-import type { Admission, Guard, Visit } from 'spillway/internal/http';
+import { ClientLeft, Takeover, Visit } from 'spillway/internal/http';
+import type { Admission, Guard } from 'spillway/internal/http';
 import type { Method } from '../methods/method';
 import { Phase } from '../phases';
 import type { Parts } from '../phases';
 import { RefusedException } from '../refused-exception';
 import { PASSAGE } from '../tokens';
 import type { Door } from './door';
-import { announce, clearReply, rawOf } from './reply';
+import { announce, clearReply } from './reply';
 import type { Reply } from './reply';
 
 /** The status by which logs know a request whose client left. Nobody receives it. */
@@ -23,8 +24,15 @@ export interface StandIn {
   withdraw(): void;
 }
 
+/** It hangs on the visit, because each property added to an Express request costs microseconds. */
+type Visited = Visit & { [PASSAGE]?: Passage };
+
+/** `request` is Express's or Fastify's, or any argument of a route's method that was called by other code. */
 export function passageOf(request: unknown): Passage | undefined {
-  return (request as { [PASSAGE]?: Passage } | null | undefined)?.[PASSAGE];
+  if (typeof request !== 'object' || request === null) return undefined;
+  const req = request as IncomingMessage & { raw?: IncomingMessage };
+  const visit: Visited | undefined = Visit.find(req) ?? (req.raw && Visit.find(req.raw));
+  return visit?.[PASSAGE];
 }
 
 /** One request's way through the phases, of its route patterns and of its method. */
@@ -45,8 +53,8 @@ export class Passage {
     readonly reply: Reply,
   ) {
     const { guard, platform, phasings } = door;
-    (request as { [PASSAGE]?: Passage })[PASSAGE] = this;
-    this.visit = guard.visit(platform.raw(request), rawOf(reply));
+    this.visit = guard.visit(platform.req(request), platform.res(reply));
+    (this.visit as Visited)[PASSAGE] = this;
     const entrance = guard.entranceFor(request, this.visit);
     if (entrance === undefined) return;
     if (platform.isRouted(request, true)) this.skipped = phasings.skipped.partsOf(entrance);

@@ -16,10 +16,11 @@ export type Hook<R> = (request: R, reply: Reply, next: Next) => void;
 /** What Express and Fastify do differently. `R` is the platform's request. */
 export interface Platform<R = object> {
   readonly framework: Framework<R>;
-  raw(request: R): IncomingMessage;
+  req(request: R): IncomingMessage;
+  res(reply: Reply): ServerResponse;
   /** `arrive` hears every request first. `parsed` hears it next, once its body is parsed. */
   mount(arrive: Hook<R>, parsed: Hook<R>): void;
-  /** For a platform whose `isRouted` may say yes wrongly: `missed` hears the requests that no route took. */
+  /** Called once the routes are in place. `missed` hears the requests that may have got past `mount`'s hooks and every route. */
   mountLast?(missed: Hook<R>): void;
   /** Notes a route of Nest's, which `register` adds to the router. */
   addRoute<T>(method: string, path: string, mark: RouteMark, register: () => T): T;
