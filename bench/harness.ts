@@ -108,12 +108,28 @@ export function report(
 ): void {
   console.log(`\n${title}`);
   for (const [name, result] of Object.entries(results)) {
-    const figure = result.median.toLocaleString('en', {
-      maximumFractionDigits: Math.abs(result.median) < 100 ? 1 : 0,
-    });
-    console.log(`  ${name.padEnd(44)}${figure.padStart(10)} ${unit}`);
+    console.log(`  ${name.padEnd(44)}${figure(result.median).padStart(10)} ${unit}`);
   }
   for (const [label, ratio, least] of targets) {
     console.log(`  ${ratio >= least ? 'met   ' : 'MISSED'} ${label}: ${ratio.toFixed(2)}×, target ${least}×`);
   }
+}
+
+/** Prints a figure for each row and column. */
+export function table(
+  title: string,
+  rows: readonly string[],
+  columns: readonly string[],
+  cell: (row: string, column: string) => number,
+): void {
+  console.log(`\n${title}\n  ${''.padEnd(32)}${columns.map((column) => column.padStart(10)).join('')}`);
+  for (const row of rows) {
+    console.log(
+      `  ${row.padEnd(32)}${columns.map((column) => figure(cell(row, column)).padStart(10)).join('')}`,
+    );
+  }
+}
+
+function figure(value: number): string {
+  return value.toLocaleString('en', { maximumFractionDigits: Math.abs(value) < 100 ? 1 : 0 });
 }

@@ -7,7 +7,7 @@ import { RateLimiterMemory } from 'rate-limiter-flexible';
 import { Spillway } from 'spillway';
 import { protect } from 'spillway/express';
 import { report } from '../harness';
-import { added, OK, OK_WITH_QUOTA, perIp, PLENTY, REFUSED } from './workload';
+import { added, OK, OK_WITH_QUOTA, perIp, PLENTY, REFUSED, writeFixedHeaders } from './workload';
 import type { Workload } from './workload';
 
 export function expressApp(middleware?: RequestHandler, trustProxy = false): Server {
@@ -52,8 +52,7 @@ export const expressAdmitted: Workload = {
     'floor: req.ip and two fixed headers': {
       create: () =>
         expressApp((req, res, next) => {
-          res.setHeader('RateLimit-Policy', '"1000000000-in-1m";q=1000000000;w=60');
-          res.setHeader('RateLimit', `"1000000000-in-1m";r=${req.ip!.length};t=60`);
+          writeFixedHeaders(req.ip!, res);
           next();
         }),
       expected: OK_WITH_QUOTA,
@@ -77,6 +76,18 @@ export const expressRefused: Workload = {
     spillway: { create: () => expressApp(protect(new Spillway({ rules: perIp(1) }))), expected: USED_UP },
     'express-rate-limit': { create: () => expressApp(expressRateLimit(1)), expected: USED_UP },
     'rate-limiter-flexible': { create: () => expressApp(flexible(1)), expected: USED_UP },
+    'floor: req.ip and the same answer, fixed': {
+      create: () =>
+        expressApp((req, res) => {
+          writeFixedHeaders(req.ip!, res);
+          res.statusCode = 429;
+          res.setHeader('Content-Type', 'application/problem+json');
+          res.setHeader('Cache-Control', 'no-store');
+          res.setHeader('Retry-After', '60');
+          res.end('{"title":"Too Many Requests","status":429,"reason":"rate"}');
+        }),
+      expected: REFUSED,
+    },
   },
   report(results) {
     report('Express: CPU for a whole refused request', 'µs', results, [

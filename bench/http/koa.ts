@@ -5,7 +5,7 @@ import ratelimit from 'koa-ratelimit';
 import { Spillway } from 'spillway';
 import { protect } from 'spillway/koa';
 import { report } from '../harness';
-import { added, OK, OK_WITH_QUOTA, perIp, PLENTY } from './workload';
+import { added, OK, OK_WITH_QUOTA, perIp, PLENTY, writeFixedHeaders } from './workload';
 import type { Workload } from './workload';
 
 export function koaApp(middleware?: Koa.Middleware): Server {
@@ -31,8 +31,7 @@ export const koaAdmitted: Workload = {
     'floor: ctx.ip and two fixed headers': {
       create: () =>
         koaApp((ctx, next) => {
-          ctx.res.setHeader('RateLimit-Policy', '"1000000000-in-1m";q=1000000000;w=60');
-          ctx.res.setHeader('RateLimit', `"1000000000-in-1m";r=${ctx.request.ip.length};t=60`);
+          writeFixedHeaders(ctx.request.ip, ctx.res);
           return next();
         }),
       expected: OK_WITH_QUOTA,

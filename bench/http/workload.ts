@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import type { Server } from 'node:http';
+import type { Server, ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { Rules } from 'spillway';
 import { interleave, median, reply, startSubject } from '../harness';
@@ -25,6 +25,12 @@ export const PLENTY = 1_000_000_000;
 
 export function perIp(limit: number): Rules {
   return { '/*': { rate: { limit, window: '1m', per: 'ip' } } };
+}
+
+/** What any limiter with these headers must do, and nothing else: the floor of its cost. */
+export function writeFixedHeaders(ip: string, res: ServerResponse): void {
+  res.setHeader('RateLimit-Policy', '"1000000000-in-1m";q=1000000000;w=60');
+  res.setHeader('RateLimit', `"1000000000-in-1m";r=${ip.length};t=60`);
 }
 
 const REQUESTS_PER_ROUND = 500;

@@ -155,6 +155,17 @@ describe.each([
       expect(await responses).toEqual(['ann', 'bob']);
     });
 
+    test('a response that has already begun is admitted without quota headers', async () => {
+      const { raw, calls } = await start({ rate: { limit: 1 } }, (app) =>
+        app.use((_req, res, next) => {
+          res.flushHeaders();
+          next();
+        }),
+      );
+      expect(await raw().ask('GET /a')).toBe(200);
+      expect(calls).toHaveLength(1);
+    });
+
     test('patterns are whole paths, also under a mounted router', async () => {
       const { spillway } = spillwayOf({ 'GET /api/users/:id': { rate: { limit: 1, per: 'param.id' } } });
       const router = express

@@ -134,8 +134,7 @@ export class Guard<C> implements Issuer<C> {
       if (hadQuotas && !res.headersSent) this.quotaHeaders.erase(res);
     }
     const { quotas } = visit;
-    if (quotas !== undefined && quotas.length > 0 && !res.headersSent)
-      this.quotaHeaders.write(res, quotas, visit.headers);
+    if (quotas !== undefined && quotas.length > 0) this.quotaHeaders.write(res, quotas, visit.headers);
     return answer;
   }
 }

@@ -82,13 +82,10 @@ export class RequestTicket<C> extends Ticket implements Entry {
     this.interrupter.onInterrupt = undefined;
   }
 
-  succeeded(): boolean {
+  succeeded(status: number): boolean {
     const { options, checks } = this.issuer;
-    const { statusCode } = this.res;
     try {
-      return options.succeeded
-        ? options.succeeded(this.context, this.res)
-        : statusCode >= 200 && statusCode < 300;
+      return options.succeeded ? options.succeeded(this.context, this.res) : status >= 200 && status < 300;
     } catch (error) {
       checks.threw('succeeded', 'the request counts as a failure', error);
       return false;

@@ -23,7 +23,7 @@ export class ClientLeft extends Error {
 export interface Entry extends Ticket {
   readonly abandonAfterMs: number;
   /** Whether `count: 'failures'` takes the finished response for a success. */
-  succeeded(): boolean;
+  succeeded(status: number): boolean;
 }
 
 export type AttributeReaders = ReadonlyMap<string, (context: unknown) => unknown>;
@@ -162,8 +162,10 @@ export class Visit {
     const { res, entries } = this;
     const answered = res.writableEnded;
     if (entries !== undefined) {
-      const outcome = answered ? (res.statusCode >= 500 ? 'failure' : 'success') : 'ignored';
-      for (const entry of entries) if (!entry.settled) entry.settle(outcome, answered && entry.succeeded());
+      const status = res.statusCode;
+      const outcome = answered ? (status >= 500 ? 'failure' : 'success') : 'ignored';
+      for (const entry of entries)
+        if (!entry.settled) entry.settle(outcome, answered && entry.succeeded(status));
     }
     if (!answered) this.abort(new ClientLeft());
     if (!this.replaced) {
@@ -193,8 +195,7 @@ export class Visit {
   /** The response is over. Frees the slots now if the work is too, and otherwise when it is. */
   private awaitWork(): void {
     const { entries } = this;
-    if (entries === undefined) return;
-    if (this.running > 0) return;
+    if (entries === undefined || this.running > 0) return;
     if (this.workEnded) {
       for (const entry of entries) entry.release();
       this.straggler?.release();

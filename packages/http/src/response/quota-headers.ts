@@ -46,8 +46,13 @@ export class QuotaHeaders {
   private readonly labels = new WeakMap<object, Label>();
 
   write(res: ServerResponse, quotas: readonly Quota[], style: HeaderStyle): void {
-    if (style === 'ietf') this.writeIetf(res, quotas);
-    else if (style === 'legacy') writeLegacy(res, quotas);
+    try {
+      if (style === 'ietf') this.writeIetf(res, quotas);
+      else if (style === 'legacy') writeLegacy(res, quotas);
+    } catch (error) {
+      // Asking first would cost every Express request a microsecond.
+      if (!res.headersSent) throw error;
+    }
   }
 
   /** Takes back what an earlier `protect` wrote. */
