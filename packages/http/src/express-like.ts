@@ -1,3 +1,4 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Framework } from './framework';
 
 /** What is read of an Express request. */
@@ -25,3 +26,17 @@ export const expressLike: Framework<ExpressRequest> = {
   query: (req) => req.query,
   body: (req) => req.body,
 };
+
+/**
+ * Express swaps the prototype of each request and response, after which V8 gives each a shape of its own, so that
+ * every use of a property misses its cache. Deleting a property turns an object into a hash table, and those share
+ * one shape. That saves Express and Node more than a guard costs. Only the order of their keys changes.
+ */
+export function shareShapes(req: IncomingMessage, res: ServerResponse): void {
+  const { url } = req;
+  const { sendDate } = res;
+  delete req.url;
+  delete (res as Partial<ServerResponse>).sendDate;
+  req.url = url;
+  res.sendDate = sendDate;
+}

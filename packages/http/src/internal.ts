@@ -1,6 +1,6 @@
 // What the adapters build on. It is not public, and changes without notice.
 
-export { expressLike } from './express-like';
+export { expressLike, shareShapes } from './express-like';
 export type { Framework } from './framework';
 export { Guard } from './guard';
 export type { Admission } from './guard';

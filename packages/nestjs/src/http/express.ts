@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { AbstractHttpAdapter } from '@nestjs/core';
-import { expressLike } from 'spillway/internal/http';
+import { expressLike, shareShapes } from 'spillway/internal/http';
 import type { Framework, Takeover } from 'spillway/internal/http';
 import { passageOf } from './passage';
 import type { Hook, Next, Platform, RouteMark } from './platform';
@@ -55,6 +55,7 @@ export class ExpressPlatform implements Platform<IncomingMessage> {
 
   mount(arrive: Hook<IncomingMessage>, parsed: Hook<IncomingMessage>): void {
     this.adapter.use(function spillway(req: IncomingMessage, res: Reply, next: Next) {
+      shareShapes(req, res as unknown as ServerResponse);
       arrive(req, res, (error) => (error ? next(error) : parsed(req, res, next)));
     });
   }

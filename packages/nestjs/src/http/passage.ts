@@ -24,7 +24,6 @@ export interface StandIn {
   withdraw(): void;
 }
 
-/** It hangs on the visit, because each property added to an Express request costs microseconds. */
 type Visited = Visit & { [PASSAGE]?: Passage };
 
 /** `request` is Express's or Fastify's, or any argument of a route's method that was called by other code. */
