@@ -74,7 +74,7 @@ export class Backlog {
     else if (length > this.foreignMs / 2 && length < this.foreignMs * 3)
       this.clear(now, Math.min(length, this.foreignMs));
     this.turnStart = now;
-    this.strain.turnCalls = 0;
+    this.strain.endTurn();
     this.worked = false;
   }
 

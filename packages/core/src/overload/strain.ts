@@ -7,6 +7,12 @@ const PATIENCE_MS = 700;
 /** Light calls even out sooner, and pile up faster. They get this long, and so many times their length. */
 const LIGHT_PATIENCE_MS = 320;
 const LIGHT_PIECES = 128;
+/**
+ * When this many turns in a row each bring more calls, connections are queueing to be accepted. Chance does not
+ * do that, and it cannot wait: the kernel drops connections once 511 are queued.
+ */
+const GROWING_TURNS = 8;
+const GROWING_PATIENCE_MS = 220;
 /** A few heavy calls that chance put together are no overload, unless they last very long. */
 const FEW_PIECES = 25;
 const MOST_PATIENCE_MS = 2500;
@@ -29,6 +35,8 @@ export class Strain {
   /** The sum, over the rest of the busy time, of the length of the piece that each moment fell in. */
   private weightedMs = 0;
   private started = 0;
+  private lastTurnCalls = 0;
+  private growingTurns = 0;
   private inFlight = 0;
   private standing = 0;
 
@@ -52,6 +60,7 @@ export class Strain {
   get isOverload(): boolean {
     const { pauseMs } = this;
     const strainMs = this.strainMs - pauseMs + this.owedMs;
+    if (this.growingTurns >= GROWING_TURNS) return strainMs > GROWING_PATIENCE_MS;
     if (strainMs <= LIGHT_PATIENCE_MS) return false;
     const pieceMs = this.weightedMs / (this.busyMs - pauseMs);
     const patienceMs = Math.min(PATIENCE_MS, LIGHT_PATIENCE_MS + LIGHT_PIECES * pieceMs);
@@ -81,8 +90,15 @@ export class Strain {
     this.standing = Math.min(this.standing, this.inFlight);
   }
 
+  endTurn(): void {
+    const growth = this.turnCalls - this.lastTurnCalls;
+    this.growingTurns = growth < 0 ? 0 : this.growingTurns + Math.sign(growth);
+    this.lastTurnCalls = this.turnCalls;
+    this.turnCalls = 0;
+  }
+
   reset(now: number): void {
     this.since = now;
-    this.busyMs = this.strainMs = this.pauseMs = this.weightedMs = this.started = 0;
+    this.busyMs = this.strainMs = this.pauseMs = this.weightedMs = this.started = this.growingTurns = 0;
   }
 }

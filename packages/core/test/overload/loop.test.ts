@@ -65,6 +65,13 @@ describe('an overloaded loop', () => {
     expect(outcome(requests, 9, 12).refused).toBe(0);
   });
 
+  test.each([
+    [5, 6],
+    [1, 3],
+  ])('with %s ms calls at %s times capacity, sheds before the kernel drops connections', (ms, load) => {
+    expect(outcome(serve(surge(1, capacityOf(ms), load), cpu(ms)), 2, 7).hung).toBe(0);
+  });
+
   test('sheds critical calls too, when they alone are too many', () => {
     const requests = serve(arrivals(1, [[20, 3 * capacity]], { critical: 1 }), cpu(5));
     expect(outcome(requests, 5, 20).served * 3).toBeGreaterThan(0.85);

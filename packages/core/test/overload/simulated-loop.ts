@@ -17,6 +17,8 @@ export interface LoopOptions {
 
 const ANSWER_MS = 0.15;
 const ACCEPT_MS = 0.2;
+/** Connections beyond this are dropped, and their clients hang. */
+const LISTEN_BACKLOG = 511;
 
 /** A server on a model of libuv's loop: timers, then a poll that accepts one connection, then immediates. */
 export function serve(requests: Request[], handler: Handler, options: LoopOptions = {}): Request[] {
@@ -33,7 +35,8 @@ export function serve(requests: Request[], handler: Handler, options: LoopOption
 
   function spend(ms: number) {
     for (now += ms; requests[next]?.at <= now; next++) {
-      (free > 0 ? readable : unaccepted).push(requests[next]);
+      if (free > 0) readable.push(requests[next]);
+      else if (unaccepted.length < LISTEN_BACKLOG) unaccepted.push(requests[next]);
       free = Math.max(0, free - 1);
     }
   }
