@@ -1,13 +1,26 @@
 import 'reflect-metadata';
-import type { Server } from 'node:http';
-import { Controller, Get, Module, Param } from '@nestjs/common';
+import type { IncomingMessage, Server, ServerResponse } from 'node:http';
+import { Controller, Get, Inject, Module, Param } from '@nestjs/common';
 import type { ModuleMetadata } from '@nestjs/common';
-import { APP_GUARD, NestFactory } from '@nestjs/core';
+import { APP_GUARD, HttpAdapterHost, NestFactory } from '@nestjs/core';
 import { ThrottlerGuard, ThrottlerModule } from '@nestjs/throttler';
+import { shareShapes } from 'spillway/internal/http';
 import { SpillwayModule, Throttle } from 'spillway/nestjs';
 import { report } from '../harness';
 import { added, OK, OK_WITH_QUOTA, perIp, PLENTY } from './workload';
 import type { Workload } from './workload';
+
+@Module({})
+class SharedShapes {
+  constructor(@Inject(HttpAdapterHost) private readonly host: HttpAdapterHost) {}
+
+  configure(): void {
+    this.host.httpAdapter.use((req: IncomingMessage, res: ServerResponse, next: () => void) => {
+      shareShapes(req, res);
+      next();
+    });
+  }
+}
 
 export async function nestApp(
   metadata: ModuleMetadata = {},
@@ -32,6 +45,8 @@ export async function nestApp(
 export const nestAdmitted: Workload = {
   subjects: {
     bare: { create: () => nestApp(), expected: OK },
+    // Spillway makes Express itself faster. What its rules cost is the difference from this row.
+    'bare, with shared shapes': { create: () => nestApp({ imports: [SharedShapes] }), expected: OK },
     'spillway, route pattern': {
       create: () => nestApp({ imports: [SpillwayModule.forRoot({ rules: perIp(PLENTY) })] }),
       expected: OK_WITH_QUOTA,
@@ -56,9 +71,10 @@ export const nestAdmitted: Workload = {
   },
   report(results) {
     const extra = added(results);
+    // A subject that adds nothing, or saves time, is ahead by any ratio.
     const against = (name: string): [string, number, number] => [
       name,
-      extra['@nestjs/throttler'].median / extra[name].median,
+      extra['@nestjs/throttler'].median / Math.max(0, extra[name].median),
       2,
     ];
     report(`Nest: CPU added to a request of ${results.bare.median.toFixed(0)} µs`, 'µs', extra, [
