@@ -8,14 +8,18 @@ const WORKLOADS: Readonly<Record<string, () => Promise<Workload>>> = {
   refused: async () => (await import('./express.js')).expressRefused,
   koa: async () => (await import('./koa.js')).koaAdmitted,
   nest: async () => (await import('./nest.js')).nestAdmitted,
+  'express-kinds': async () => (await import('./kinds.js')).kindsOn('Express'),
+  'koa-kinds': async () => (await import('./kinds.js')).kindsOn('Koa'),
+  'nest-kinds': async () => (await import('./kinds.js')).kindsOn('Nest'),
+  scale: async () => (await import('./scale.js')).scale,
 };
 
 async function main(names: readonly string[]): Promise<void> {
   for (const name of names.length > 0 ? names : Object.keys(WORKLOADS)) {
-    const { subjects, report } = await WORKLOADS[name]();
+    const workload = await WORKLOADS[name]();
     const subject = subjectName();
-    if (subject !== undefined) return serve(subjects[subject]);
-    report(await measure(__filename, name, subjects));
+    if (subject !== undefined) return serve(workload.subjects[subject]);
+    workload.report(await measure(__filename, name, workload));
   }
 }
 

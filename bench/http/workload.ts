@@ -3,7 +3,7 @@ import type { Server, ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { Rules } from 'spillway';
 import { interleave, median, reply, startSubject } from '../harness';
-import type { Result } from '../harness';
+import type { CompareOptions, Result } from '../harness';
 import { Clients, get } from './load';
 import type { RequestOf } from './load';
 
@@ -14,6 +14,8 @@ export interface Subject {
   /** What every answer must show. */
   readonly expected: RegExp;
   readonly request?: RequestOf;
+  /** Several kinds of request to this one server, each measured as a subject of its own. */
+  readonly variants?: Readonly<Record<string, Pick<Subject, 'request' | 'expected'>>>;
 }
 
 export const OK = /^HTTP\/1.1 200/;
@@ -54,7 +56,7 @@ export async function serve({ create }: Subject): Promise<void> {
 export async function measure(
   file: string,
   workload: string,
-  subjects: Readonly<Record<string, Subject>>,
+  { subjects, length = { rounds: ROUNDS, warmUp: WARM_UP_ROUNDS } }: Workload,
 ): Promise<Record<string, Result>> {
   const request = get('/products/42');
   const running = await Promise.all(
@@ -65,17 +67,22 @@ export async function measure(
         child.send('cpu');
         return reply<number>(child);
       };
-      const round = async (): Promise<number> => {
+      const roundOf = (variant: Pick<Subject, 'request' | 'expected'>) => async (): Promise<number> => {
         const before = await cpu();
-        await clients.send(REQUESTS_PER_ROUND, subject.request ?? (() => request), subject.expected);
+        await clients.send(REQUESTS_PER_ROUND, variant.request ?? (() => request), variant.expected);
         return ((await cpu()) - before) / REQUESTS_PER_ROUND;
       };
-      return { name, child, clients, round };
+      const variants = Object.entries(subject.variants ?? { [name]: subject });
+      return {
+        child,
+        clients,
+        rounds: variants.map(([label, variant]) => [label, roundOf(variant)] as const),
+      };
     }),
   );
   try {
-    const rounds = Object.fromEntries(running.map(({ name, round }) => [name, round]));
-    return await interleave(rounds, { rounds: ROUNDS, warmUp: WARM_UP_ROUNDS });
+    const rounds = Object.fromEntries(running.flatMap((server) => server.rounds));
+    return await interleave(rounds, length);
   } finally {
     for (const { clients, child } of running) {
       clients.close();
@@ -97,5 +104,6 @@ export function added({
 /** A set of servers, and how to print their results. */
 export interface Workload {
   readonly subjects: Readonly<Record<string, Subject>>;
+  readonly length?: CompareOptions;
   readonly report: (results: Readonly<Record<string, Result>>) => void;
 }

@@ -18,6 +18,7 @@ import type { Shortcut, Verdict } from './gate';
 import { RateTerms } from './rate-terms';
 import { RuleGate } from './rule-gate';
 import type { KeyState, Placed } from './rule-gate';
+import { catchUp, keysInUse } from './share';
 
 /** A rate rule. For a shared rule, the usage kept here is this instance's share. */
 export class RateGate extends RuleGate<RateRule> {
@@ -29,6 +30,8 @@ export class RateGate extends RuleGate<RateRule> {
   sharedRule!: SharedRule;
   private termsSince = this.runtime.clock.now();
   private watches = false;
+  /** Whether the last call was refused. In a flood, trying the shortcut first would judge each call twice. */
+  private refusing = false;
   private usage: Usage;
   private warmth: Warmth | undefined = undefined;
   /** What the last check left for its commit. */
@@ -46,10 +49,15 @@ export class RateGate extends RuleGate<RateRule> {
 
   override configure(placed: Placed<RateRule>): void {
     const { rule } = placed;
+    const { sharedRule, terms: old } = this;
+    let draining: string[] = [];
     if (rule !== this.rule) {
       const terms = new RateTerms(rule, this.reader);
       this.termsSince = this.runtime.clock.now();
-      if (!terms.readsUsageAs(this.terms)) this.usage.convert(terms, this.termsSince);
+      if (!terms.readsUsageAs(old)) {
+        if (this.store !== undefined) draining = keysInUse(this.usage, this.store, this.termsSince);
+        this.usage.convert(terms, this.termsSince);
+      }
       this.usage.terms = this.terms = terms;
     }
     super.configure(placed);
@@ -58,6 +66,10 @@ export class RateGate extends RuleGate<RateRule> {
     this.warmth = rule.warmUp === undefined ? undefined : (this.warmth ?? new Warmth());
     const isLocal = rule.shared === false || this.watches || this.warmth !== undefined;
     this.store = isLocal ? undefined : this.runtime.store;
+    // The store would drop an untouched bucket when its old pace had drained it. A refund of nothing touches it.
+    for (const key of draining) {
+      if (this.hasNewPace(sharedRule, old, key)) this.store?.giveBack(this.claimOf(key, 0));
+    }
   }
 
   get keys(): number {
@@ -75,6 +87,7 @@ export class RateGate extends RuleGate<RateRule> {
   }
 
   tryTake(pass: Pass, cost: number): boolean {
+    if (this.refusing) return false;
     const { usage, terms } = this;
     const now = this.runtime.clock.now();
     const key = this.keyOf(pass);
@@ -108,6 +121,7 @@ export class RateGate extends RuleGate<RateRule> {
   }
 
   protected spend(ticket: Ticket): void {
+    this.refusing = false;
     if (!this.watches) this.charge(ticket);
   }
 
@@ -153,34 +167,23 @@ export class RateGate extends RuleGate<RateRule> {
     if (now !== undefined && usage.used(key, slot, now) < before) usage.liftBan(slot);
   }
 
-  /** Brings the local share up to what the store knows, so that an outage does not start from zero. */
+  /** Hears what the store answered. */
   learn(charge: SharedCharge, now: number): void {
-    const { usage, terms, store } = this;
-    const { key, cost, answer, bannedMs } = charge;
-    if (store === undefined || answer === 'open') return;
-    const { limiter, algorithm } = terms;
-    const slot = usage.claim(key, usage.keys.find(key), now);
-    const share = 1 / store.instances;
-    const allowance = share === 1 ? charge.allowance : scaled(charge.allowance, share, cost);
-    const known = charge.used * share;
-    const { ledger } = usage;
-    if (answer === 'over') usage.noteRefusal(slot);
-    const isUncounted = answer === 'taken' && Number.isNaN(charge.localMark);
-    if (isUncounted) {
-      let own = cost;
-      if (algorithm === 'token-bucket' || algorithm === 'leaky-bucket') {
-        // A bucket here drains at this instance's share of the rate, so with more than its share of the calls
-        // it would fill without end.
-        const most = algorithm === 'token-bucket' ? Math.max(known, allowance.capacity) : known;
-        own = Math.max(0, Math.min(cost, most - limiter.used(ledger, slot, allowance, now)));
-      }
-      charge.localMark = limiter.take(ledger, slot, allowance, own, now);
-    }
-    // A take has just brought the ledger up to date, and its total is the cheaper to read.
-    const unseen = known - (isUncounted ? ledger.total(slot) : limiter.used(ledger, slot, allowance, now));
-    if (unseen > SLACK) limiter.take(ledger, slot, allowance, unseen, now);
-    if (bannedMs > 0) usage.ban(slot, now + bannedMs);
-    else if (terms.banMs > 0 && answer === 'taken') usage.liftBan(slot);
+    if (this.store !== undefined) catchUp(this.usage, this.terms, this.store, charge, now);
+  }
+
+  /** A claim under the terms in force. */
+  claimOf(key: string, cost: number, now = this.runtime.clock.now()): SharedCharge {
+    const charge = new SharedCharge(this, this.terms, key, this.terms.allowanceOf(key), cost);
+    charge.ageMs = now - this.termsSince;
+    return charge;
+  }
+
+  /** Whether a bucket that was counted as `rule` under `old` is still in use, and drains at another pace. */
+  hasNewPace(rule: SharedRule, old: RateTerms, key: string): boolean {
+    const { terms } = this;
+    if (terms.readsUsageAs(old) || rule.id !== this.sharedRule.id) return false;
+    return terms.allowanceOf(key).limit > 0;
   }
 
   async reset(key: string | undefined): Promise<void> {
@@ -251,6 +254,7 @@ export class RateGate extends RuleGate<RateRule> {
   }
 
   private refuse(ticket: Ticket, retryAfterMs: number): Refusal {
+    this.refusing = true;
     if (ticket.inbound && !this.dryRun) {
       const { allowance } = this;
       ticket.addQuota({ gate: this, allowance, used: Infinity, resetMs: retryAfterMs });
@@ -282,9 +286,7 @@ export class RateGate extends RuleGate<RateRule> {
   }
 
   private claim(ticket: Ticket): SharedCharge {
-    const { terms, key } = this;
-    const charge = new SharedCharge(this, terms, key, terms.allowanceOf(key), ticket.cost);
-    charge.ageMs = ticket.now - this.termsSince;
+    const charge = this.claimOf(this.key, ticket.cost, ticket.now);
     ticket.hold(charge);
     if (ticket.claims === undefined) ticket.claims = [charge];
     else ticket.claims.push(charge);
