@@ -1,6 +1,6 @@
 import type { Claim } from 'spillway/internal/core';
 import type { Batcher } from './batcher';
-import type { Courier } from './courier';
+import type { Health } from './health';
 import type { KeyNames } from './key-names';
 import { isRefusal, RefusalCache } from './refusal-cache';
 import { Task } from './wire';
@@ -30,13 +30,15 @@ export class Counters {
 
   constructor(
     private readonly names: KeyNames,
-    private readonly courier: Courier,
+    private readonly health: Health,
     private readonly batcher: Batcher,
   ) {}
 
   judge(claims: readonly Claim[], onDone: Done): void {
     const names = claims.map(({ rule, key }) => this.names.counter(rule, key));
     if (this.refusals.refuses(claims, names)) return onDone(true);
+    if (!this.health.up && !names.every((name) => this.health.reaches(this.names.slot(name))))
+      return onDone(false);
     const done = (answered: boolean): void => {
       if (answered) this.refusals.note(claims, names);
       onDone(answered);
@@ -44,7 +46,7 @@ export class Counters {
     const slot = this.names.slot(names[0]);
     if (names.length === 1 || names.every((name) => this.names.slot(name) === slot)) {
       this.batcher.add({ task: Task.spendAll, claims, names, done }, slot);
-    } else this.judgeInParts(claims, this.split(claims, names), this.courier.due(), done);
+    } else this.judgeInParts(claims, this.split(claims, names), Infinity, done);
   }
 
   giveBack(claim: Claim): void {
@@ -69,8 +71,8 @@ export class Counters {
 
   /** One slot after another. Those after a refusal spend nothing, but are asked, for a true `retryAfterMs`. */
   private judgeInParts(all: readonly Claim[], [part, ...rest]: Part[], due: number, onDone: Done): void {
-    const done = (answered: boolean): void => {
-      if (answered && rest.length > 0) return this.judgeInParts(all, rest, due, onDone);
+    const done = (answered: boolean, dueOfAll: number): void => {
+      if (answered && rest.length > 0) return this.judgeInParts(all, rest, dueOfAll, onDone);
       const task = answered ? taskAfter(all) : Task.spendNothing;
       for (const claim of all) {
         const stands = task === Task.spendAll || (task === Task.spendTurns && isTurn(claim));

@@ -27,7 +27,7 @@ const VOID = -Infinity;
  */
 export class Courier {
   /** Commands that the client has not settled, those that were given up on included. */
-  unsettled = 0;
+  private unsettled = 0;
   private readonly pending = new Set<Errand>();
   /** The pending errands that wait for the client to connect. */
   private readonly unsent = new Set<Errand>();
@@ -43,8 +43,9 @@ export class Courier {
     this.watchdog = new Watchdog(timeoutMs, (time) => this.expire(time));
   }
 
-  get idle(): boolean {
-    return this.pending.size === 0;
+  /** Whether the client still holds a command that was given up on. */
+  get isClogged(): boolean {
+    return this.unsettled > this.pending.size - this.unsent.size;
   }
 
   /** When to give up on something that starts now. */
@@ -68,7 +69,7 @@ export class Courier {
 
   /** Resolves once nothing is pending, so that the client can be closed with no refund lost. */
   async drained(): Promise<void> {
-    while (!this.idle) await sleep(1);
+    while (this.pending.size > 0) await sleep(1);
   }
 
   /** The client may have connected. */

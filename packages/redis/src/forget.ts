@@ -23,8 +23,7 @@ export async function forgetRule(
 ): Promise<void> {
   // A client that is still connecting does not know the masters yet.
   await forgetKeys(courier, names, [names.counter(rule, '')]);
-  const onEachMaster = new Map(names.everySlot().map((name) => [link.masterOf(names.slot(name)), name]));
-  for (const anchor of onEachMaster.values()) {
+  for (const anchor of names.probes(link.masterOf)) {
     let cursor = '0';
     do {
       const step = await courier.ask(SCAN, names.slot(anchor), [anchor], anchor, cursor, names.pattern(rule));

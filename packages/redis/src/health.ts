@@ -16,8 +16,8 @@ export class Health {
   up = true;
   instances = 1;
   private readonly id = randomUUID();
-  /** A key on each server that has failed. All must take a write before the outage is over. */
-  private readonly suspects = new Set<string>();
+  /** In an outage, the masters that have taken a write since it began, and not failed since. */
+  private readonly sound = new Set<string | undefined>();
   private report: ((event: StoreEvent) => void) | undefined = undefined;
   private timer: NodeJS.Timeout | undefined = undefined;
   private beating: Promise<void> | undefined = undefined;
@@ -31,6 +31,15 @@ export class Health {
     private readonly courier: Courier,
     private readonly names: KeyNames,
   ) {}
+
+  get reachesAny(): boolean {
+    return this.up || this.sound.size > 0;
+  }
+
+  /** Whether the master of a slot is worth asking. With no slot, whether all are. */
+  reaches(slot: number | undefined): boolean {
+    return this.up || (slot !== undefined && this.sound.has(this.link.masterOf(slot)));
+  }
 
   start(report: (event: StoreEvent) => void): void {
     this.report = report;
@@ -48,13 +57,19 @@ export class Health {
     await this.courier.ask(LEAVE, this.names.slot(instances), [instances], this.id).catch(() => {});
   }
 
-  /** A command has failed, on the server that holds `key`. */
-  fail(error: Error, key = this.names.instances): void {
-    if (this.report === undefined) return;
-    this.suspects.add(this.names.probeBeside(key));
+  /** The master of a slot has failed, or with no slot the whole connection. */
+  fail(error: Error, slot?: number): void {
+    const { link, sound } = this;
+    if (slot === undefined) sound.clear();
+    else sound.delete(link.masterOf(slot));
     if (!this.up) return;
     this.up = false;
+    sound.clear();
+    if (this.report === undefined) return;
     this.report({ state: 'down', error });
+    if (slot === undefined || !link.isReady()) return;
+    // The other masters may have failed too, so no call waits for one until it has shown otherwise.
+    for (const key of this.probes()) if (this.masterOf(key) !== link.masterOf(slot)) void this.touch(key);
   }
 
   beat(): void {
@@ -64,22 +79,23 @@ export class Health {
 
   private onTimer(): void {
     // A server that hangs leaves each beat in the client's queue, so they come ever more slowly until it drains.
-    if (this.up || this.courier.unsettled === 0) this.unheardBeats = 0;
+    if (this.up || !this.courier.isClogged) this.unheardBeats = 0;
     else if (this.skipped++ < this.unheardBeats) return;
     else this.unheardBeats++;
     this.skipped = 0;
-    if (!this.up && this.link.isReady())
-      this.link.rediscover([...this.suspects].map((key) => this.names.slot(key)));
+    if (!this.up && this.link.isReady()) this.link.rediscover(this.failedSlots());
     this.beat();
   }
 
   private async check(): Promise<void> {
-    const seen = await this.touch(this.names.instances);
-    if (seen === undefined) return;
-    for (const suspect of this.suspects) {
-      if ((await this.touch(suspect)) === undefined) return;
-      this.suspects.delete(suspect);
-    }
+    // The heartbeat tests its own master.
+    const { instances } = this.names;
+    const others = this.up
+      ? []
+      : this.probes().filter((key) => this.masterOf(key) !== this.masterOf(instances));
+    const keys = [instances, ...others];
+    const [seen] = await Promise.all(keys.map(async (key) => this.touch(key)));
+    if (seen === undefined || (!this.up && this.failedSlots().length > 0)) return;
     const now = performance.now();
     if (!this.up) this.settlesAt = now + ALIVE_MS;
     this.instances = now < this.settlesAt ? Math.max(this.instances, seen) : seen;
@@ -90,11 +106,30 @@ export class Health {
 
   /** Writes this instance into a list, and returns the list's length, or undefined if that fails. */
   private async touch(key: string): Promise<number | undefined> {
+    const slot = this.names.slot(key);
+    const inOutage = !this.up;
     try {
-      return Number(await this.courier.ask(BEAT, this.names.slot(key), [key], this.id, String(ALIVE_MS)));
+      const length = Number(await this.courier.ask(BEAT, slot, [key], this.id, String(ALIVE_MS)));
+      if (inOutage) this.sound.add(this.masterOf(key));
+      return length;
     } catch (error) {
-      this.fail(error as Error, key);
+      this.fail(error as Error, slot);
       return undefined;
     }
+  }
+
+  private probes(): string[] {
+    return this.names.probes(this.link.masterOf);
+  }
+
+  private masterOf(key: string): string | undefined {
+    return this.link.masterOf(this.names.slot(key));
+  }
+
+  /** A slot of each master that is out. */
+  private failedSlots(): number[] {
+    return this.probes()
+      .map((key) => this.names.slot(key))
+      .filter((slot) => !this.reaches(slot));
   }
 }

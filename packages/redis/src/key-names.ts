@@ -57,16 +57,11 @@ export class KeyNames {
     return this.isCluster ? slotOf(name) : 0;
   }
 
-  /** A key for testing the server that holds `name`. */
-  probeBeside(name: string): string {
-    return `${name.slice(0, this.headLength)}probe`;
-  }
-
-  /** A name in each slot that can hold keys. */
-  everySlot(): string[] {
-    return this.isCluster
-      ? Array.from({ length: TAGS }, (_, index) => this.start + tag(index))
-      : [this.start];
+  /** A key on each master, for testing it or for sending it a script. */
+  probes(masterOf: (slot: number) => unknown): string[] {
+    const heads = this.isCluster ? Array.from({ length: TAGS }, (_, index) => tag(index)) : [''];
+    const names = heads.map((head) => `${this.start}${head}probe`);
+    return [...new Map(names.map((name) => [masterOf(this.slot(name)), name])).values()];
   }
 
   /** A SCAN pattern that matches a rule's counters, and perhaps other keys. */

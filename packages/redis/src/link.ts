@@ -50,7 +50,7 @@ export interface Link {
   /** Runs a script, by its name or, if Redis lacks it, by its source. */
   evaluate(script: Script, bySource: boolean, keys: string[], args: (string | Buffer)[]): Promise<Buffer>;
   /** The address of the master that holds a slot. */
-  masterOf(slot: number): string | undefined;
+  readonly masterOf: (slot: number) => string | undefined;
   /** Has the client ask who holds the slots, since a master that hangs never redirects it. */
   rediscover(failedSlots: readonly number[]): void;
 }

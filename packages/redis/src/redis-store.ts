@@ -2,6 +2,7 @@ import type { Claim, SharedRule, Store, StoreHost } from 'spillway/internal/core
 import { Batcher } from './batcher';
 import { Counters } from './counters';
 import { Courier } from './courier';
+import { Dispatcher } from './dispatcher';
 import { forgetKeys, forgetRule } from './forget';
 import { Health } from './health';
 import { KeyNames } from './key-names';
@@ -37,8 +38,8 @@ export class RedisStore implements Store {
     this.names = new KeyNames(prefix, link.isCluster);
     const courier = (this.courier = new Courier(link, timeoutMs));
     const health = (this.health = new Health(link, courier, this.names));
-    this.batcher = new Batcher(courier, (error, key) => health.fail(error, key));
-    this.counters = new Counters(this.names, courier, this.batcher);
+    this.batcher = new Batcher(new Dispatcher(courier, health));
+    this.counters = new Counters(this.names, health, this.batcher);
 
     const onConnect = (): void => {
       courier.resume();
@@ -56,9 +57,14 @@ export class RedisStore implements Store {
     for (const [event, listener] of Object.entries(this.listeners)) link.events.on(event, listener);
   }
 
-  /** Whether shared rules are being judged in Redis. */
+  /** Whether shared rules are being judged in Redis, on every shard. */
   get available(): boolean {
     return this.health.up && !this.closed;
+  }
+
+  /** Whether they are on any shard. */
+  get worthAsking(): boolean {
+    return this.health.reachesAny && !this.closed;
   }
 
   /** The instances last seen alive, this one included. */
@@ -85,7 +91,7 @@ export class RedisStore implements Store {
   }
 
   giveBack(claim: Claim): void {
-    if (this.health.up) this.counters.giveBack(claim);
+    if (this.health.reachesAny) this.counters.giveBack(claim);
   }
 
   async reset(rule: SharedRule, key: string | undefined): Promise<void> {
@@ -93,7 +99,8 @@ export class RedisStore implements Store {
     const { link, courier, names } = this;
     this.batcher.flush();
     try {
-      if (!this.available) throw new Error('Redis is out');
+      if (!this.health.reaches(key === undefined ? undefined : names.slot(names.counter(rule, key))))
+        throw new Error('Redis is out');
       if (key === undefined) await forgetRule(link, courier, names, rule);
       else await forgetKeys(courier, names, [names.counter(rule, key)]);
     } catch (error) {

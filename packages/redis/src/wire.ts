@@ -23,12 +23,13 @@ export interface Job {
   readonly claims: readonly Claim[];
   /** Each claim's key in Redis. */
   readonly names: readonly string[];
-  readonly done: (answered: boolean) => void;
+  /** `due` is when its timeout ends, or would have. */
+  readonly done: (answered: boolean, due: number) => void;
 }
 
 const JOB_BYTES = 4;
 const CLAIM_BYTES = 58;
-const ANSWER_BYTES = 41;
+const ANSWER_BYTES = 25;
 
 /** Whether two claims would get the same answer for the same key. An edit of a rule gives it new allowances. */
 export function haveSameTerms(a: Claim, b: Claim): boolean {
@@ -60,7 +61,10 @@ export function writeRequest(jobs: readonly Job[], claimCount: number): Buffer {
       at = request.writeDoubleLE(claim.allowance.capacity, at);
       at = request.writeDoubleLE(claim.cost, at);
       at = request.writeDoubleLE(givesBack ? claim.mark : claim.maxWaitMs, at);
-      at = request.writeDoubleLE(claim.banMs, at);
+      at = request.writeDoubleLE(
+        givesBack ? claim.markedUnder.windowMs / claim.markedUnder.limit : claim.banMs,
+        at,
+      );
       at = request.writeDoubleLE(claim.ageMs, at);
     }
   }
@@ -70,6 +74,7 @@ export function writeRequest(jobs: readonly Job[], claimCount: number): Buffer {
 /** Fills in the answers of a batch's claims. */
 export function readReply(jobs: readonly Job[], reply: Buffer): void {
   const view = new DataView(reply.buffer, reply.byteOffset, reply.length);
+  const time = view.getFloat64(0, true);
   let at = TIME_BYTES;
   for (const { task, claims } of jobs) {
     if (task === Task.giveBack) continue;
@@ -77,9 +82,11 @@ export function readReply(jobs: readonly Job[], reply: Buffer): void {
       claim.answer = ANSWERS[reply[at]];
       claim.waitMs = view.getFloat64(at + 1, true);
       claim.used = view.getFloat64(at + 9, true);
-      claim.resetMs = view.getFloat64(at + 17, true);
-      claim.bannedMs = view.getFloat64(at + 25, true);
-      claim.mark = view.getFloat64(at + 33, true);
+      const laterMs = view.getFloat64(at + 17, true);
+      if (claim.answer === 'over') claim.bannedMs = laterMs;
+      else claim.resetMs = laterMs;
+      // A leaky bucket knows its last turn by when it will be empty, and a window a call by its time.
+      claim.mark = claim.algorithm === 'leaky-bucket' ? time + laterMs : time;
       at += ANSWER_BYTES;
     }
   }

@@ -20,6 +20,10 @@ async function everyCaller({ api }: ReturnType<typeof instance>) {
   return counts.reduce((sum, count) => sum + count);
 }
 
+async function countersOn(node: RedisServer, prefix: string) {
+  return (await node.command<string[]>('KEYS', `*${prefix}v1:*:*`)).length;
+}
+
 describeWith('redis-server', 'on a Cluster', () => {
   let masters: RedisServer[] = [];
   const spares: RedisServer[] = [];
@@ -27,10 +31,7 @@ describeWith('redis-server', 'on a Cluster', () => {
   beforeAll(async () => (masters = await startCluster(...settings)));
   afterAll(() => Promise.all([...masters, ...spares].map((node) => node.stop())));
 
-  const counters = (prefix: string) =>
-    Promise.all(
-      masters.map(async (node) => (await node.command<string[]>('KEYS', `*${prefix}v1:*:*`)).length),
-    );
+  const counters = (prefix: string) => Promise.all(masters.map((node) => countersOn(node, prefix)));
 
   describe.each(clients)('through %s', (_name, client) => {
     test('keys spread over the shards whatever their text, and reset finds them all', async () => {
@@ -97,6 +98,32 @@ describeWith('redis-server', 'on a Cluster', () => {
     await masters[shard].command('CONFIG', 'SET', 'maxmemory', 0);
     await until(() => one.states().length === 2);
   });
+
+  test.each(Object.entries(CLUSTER))(
+    '%s goes on counting on the shards that answer',
+    async (_name, client) => {
+      const prefix = newPrefix();
+      const one = instance(client(masters[0].port), ONE_EACH, { prefix, timeout: '500ms' });
+      expect(await everyCaller(one)).toBe(60);
+      const before = await counters(prefix);
+      masters[1].freeze();
+      try {
+        expect(await everyCaller(one)).toBe(0);
+        let next = 0;
+        await until(async () => {
+          await one.api.enter(as(`later${next++}`));
+          const now = await Promise.all([0, 2].map((shard) => countersOn(masters[shard], prefix)));
+          return now[0] > before[0] && now[1] > before[2];
+        });
+        expect(one.store.available).toBe(false);
+      } finally {
+        masters[1].thaw();
+      }
+      await until(() => one.store.available);
+      expect((await counters(prefix))[1]).toBe(before[1]);
+      expect(one.states()).toEqual(['down', 'up']);
+    },
+  );
 
   test.each(['kill', 'freeze'] as const)(
     'every client returns after a master is lost (%s) and its replica takes over',

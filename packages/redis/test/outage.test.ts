@@ -104,6 +104,26 @@ describeWith('redis-server', 'an outage', () => {
     expect(states()).toEqual(['down']);
   });
 
+  test('is not made by a flood that takes Redis longer than the timeout to work off', async () => {
+    const { api, states } = instance(SINGLE.ioredis((await ownServer()).port), TEN, { timeout: '250ms' });
+    await api.enter();
+    const callers = Array.from({ length: 5000 }, (_, index) => as(`${index}`));
+    const counts = await Promise.all(callers.map((caller) => burst(api, 20, caller)));
+    expect(new Set(counts)).toEqual(new Set([10]));
+    expect(states()).toEqual([]);
+  });
+
+  test('ends the wait of a whole backlog at its first failure, and sends none of it', async () => {
+    const server = await ownServer();
+    const { api, store } = instance(SINGLE.ioredis(server.port), TEN, OPTIONS);
+    await api.enter();
+    server.freeze();
+    expect(await burst(api, 20_000, as('a'))).toBe(10);
+    server.thaw();
+    await until(() => store.available);
+    expect(await server.calls('evalsha')).toBeLessThan(100);
+  });
+
   test('is found when Redis is frozen at boot', async () => {
     const { api, events } = instance(SINGLE.ioredis((await frozenServer()).port), TEN, OPTIONS);
     expect(await burst(api, 20)).toBe(10);
@@ -184,8 +204,8 @@ describeWith('redis-server', 'an outage', () => {
       far
         .on('error', () => {})
         .on('data', (data) => {
-          // The reply to one claim is 49 bytes long.
-          if (!losesReply || !data.includes('$49')) return void near.write(data);
+          // The reply to one claim is 33 bytes long.
+          if (!losesReply || !data.includes('$33')) return void near.write(data);
           losesReply = false;
           near.destroy();
         });

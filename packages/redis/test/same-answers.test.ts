@@ -67,6 +67,40 @@ function suite(client: () => Redis | undefined) {
     expect(await api.enter()).toMatchObject({ retryAfterMs: 1000 });
   });
 
+  test('a bucket that nobody touches after its rate is lowered outlives its old drain time', async () => {
+    const { api, edit, advance } = setUp({ limit: 100, algorithm: 'token-bucket' });
+    await burst(api, 100);
+    await advance(500);
+    edit({ limit: 10, algorithm: 'token-bucket' });
+    await advance(3100);
+    expect(await api.enter()).toMatchObject({ retryAfterMs: 1000 });
+  });
+
+  test('a refund after an edit finds the bucket drained at its new pace, and so lifts no ban', async () => {
+    const rule = { algorithm: 'leaky-bucket', count: 'failures', ban: '1m' } as const;
+    const { api, edit, advance } = setUp({ ...rule, limit: 4 });
+    const permit = await api.enter({ cost: 5 });
+    await api.enter();
+    edit({ ...rule, limit: 8 });
+    await advance(1000);
+    if (permit.ok) permit.exit();
+    expect(await api.enter()).toMatchObject({ retryAfterMs: 59_000 });
+  });
+
+  test.each([{ limit: 2, dryRun: true }, { limit: 50 }])(
+    'a rule keeps its count when its twin %j is put before it, and taken away',
+    async (twin) => {
+      const { api, edit } = setUp({ limit: 5 });
+      expect(await burst(api, 3)).toBe(3);
+      edit([twin, { limit: 5 }]);
+      expect(await burst(api, 1)).toBe(1);
+      edit({ limit: 5 });
+      expect(await burst(api, 9)).toBe(1);
+      edit([twin, { limit: 5 }]);
+      expect(await burst(api, 9)).toBe(0);
+    },
+  );
+
   test('a refusal by one rule uses nothing of another, and waits for both', async () => {
     const { api, advance } = setUp([{ limit: 10 }, { limit: 20, window: '1m' }]);
     expect(await burst(api, 100)).toBe(10);

@@ -54,7 +54,10 @@ const step = fc.oneof(
   },
   { weight: 6, arbitrary: fc.record({ advance: fc.constantFrom(1, 1, 8, 8, 32, 128, 500, 1024) }) },
   { weight: 4, arbitrary: fc.record({ succeed: fc.nat(5) }) },
-  { weight: 1, arbitrary: fc.oneof(fc.constant({ double: true }), fc.constant({ reset: 'a' })) },
+  {
+    weight: 1,
+    arbitrary: fc.oneof(fc.record({ scale: fc.constantFrom(2, 0.5) }), fc.constant({ reset: 'a' })),
+  },
 );
 
 /** Everything that the steps let a user see. */
@@ -93,11 +96,8 @@ async function play(client: Redis | undefined, rules: RateRule[], steps: any[]) 
       });
     } else if (next.advance) await advance(next.advance);
     else if (next.reset) await api.reset({ caller: next.reset });
-    else if (next.double) {
-      // Redis knows of a bucket's last edit only, so a key is touched between two.
-      for (const caller of ['a', 'b']) void api.enter(as(caller, 0));
-      await quiet();
-      rules = rules.map((old) => ({ ...old, limit: Math.min(64, old.limit * 2) }));
+    else if (next.scale) {
+      rules = rules.map((old) => ({ ...old, limit: Math.min(64, Math.max(1, old.limit * next.scale)) }));
       spillway.setRules({ api: { rate: rules } });
     } else permits.splice(-1 - next.succeed, 1)[0]?.exit();
     await quiet();

@@ -9,7 +9,7 @@ import { Waiter } from './waiter';
  */
 export function admit<T extends Ticket>(ticket: T): T | Refusal | Promise<T | Refusal> {
   const { gates, runtime, timed, shared } = ticket.plan;
-  if (shared && runtime.store!.available) {
+  if (shared && runtime.store!.worthAsking) {
     if (ticket.mayWait) return wait(ticket);
     ticket.sharing = 'tell';
   }

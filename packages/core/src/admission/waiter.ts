@@ -80,7 +80,7 @@ export class Waiter<T extends Ticket> implements Queued, AbortListener {
     const plan = (ticket.plan = ticket.entrance.plan);
     const { clock, store } = plan.runtime;
     ticket.now = clock.now();
-    ticket.sharing = store?.available && !this.storeFailed ? 'ask' : 'outage';
+    ticket.sharing = store?.worthAsking && !this.storeFailed ? 'ask' : 'outage';
     const gates = givers.length === 0 ? plan.gates : plan.gates.filter((gate) => !givers.includes(gate));
 
     const turns: Gate[] = [];

@@ -56,6 +56,7 @@ export class SharedCharge extends Charge implements Claim {
   waitMs = 0;
   bannedMs = 0;
   mark = 0;
+  markedUnder: Allowance = this.allowance;
   private answered = false;
   private revoked = false;
 
@@ -78,6 +79,16 @@ export class SharedCharge extends Charge implements Claim {
   }
 
   private returnToStore(): void {
-    if (this.answer === 'taken') this.gate.store?.giveBack(this);
+    if (this.answer === 'taken') this.gate.store?.giveBack(this.atPresentPace());
+  }
+
+  /** A bucket may have been edited since, and a refund must not put it back to its old pace. */
+  private atPresentPace(): SharedCharge {
+    const { gate } = this;
+    if (!gate.hasNewPace(this.rule, this.terms, this.key)) return this;
+    const renewed = gate.claimOf(this.key, this.cost);
+    renewed.mark = this.mark;
+    renewed.markedUnder = this.allowance;
+    return renewed;
   }
 }

@@ -58,10 +58,13 @@ export class LiveResource implements Resource, Planned, Runnable {
     return this.pass(call) ?? (admit(new Ticket(this.entrance, call, false)) as Ticket | Refusal);
   }
 
-  async enter(call?: Call): Promise<Permit | Refusal> {
-    call?.signal?.throwIfAborted();
-    const answer = this.pass(call) ?? admit(new Ticket(this.entrance, call, true));
-    return answer instanceof Promise ? await answer : answer;
+  enter(call?: Call): Promise<Permit | Refusal> {
+    try {
+      call?.signal?.throwIfAborted();
+      return Promise.resolve(this.pass(call) ?? admit(new Ticket(this.entrance, call, true)));
+    } catch (error) {
+      return Promise.reject(error);
+    }
   }
 
   run<T, F>(work: Work<T, never>, options?: RunOptions<F>): Promise<T | F> {

@@ -35,19 +35,26 @@ const LIKENESSES: readonly ((rule: AnyRule) => unknown)[] = [
   (rule) => [subject(rule), rule.name],
 ];
 
-/** Gives each rule its label and its id. */
+/** Rules in force come before dry runs, and then the lower limit first. */
+function byStrictness(a: Scope & { limit?: unknown }, b: Scope & { limit?: unknown }): number {
+  return Number(a.dryRun ?? false) - Number(b.dryRun ?? false) || Number(a.limit) - Number(b.limit) || 0;
+}
+
+/**
+ * Gives each rule its label and its id. Twins, which differ in thresholds alone, are numbered by strictness and
+ * not by place, so that adding one never takes the store's counts from a stricter one.
+ */
 function place<R extends Scope>(resource: string, kind: string, rules: readonly R[]): Placed<R>[] {
   const seen = new Map<string, number>();
-  return rules.map((rule, index) => {
+  const placed: Placed<R>[] = [];
+  for (const [index, rule] of [...rules.entries()].toSorted(([, a], [, b]) => byStrictness(a, b))) {
     const base = JSON.stringify([resource, ...identity(rule)]);
     const twins = seen.get(base) ?? 0;
     seen.set(base, twins + 1);
-    return {
-      rule,
-      label: rule.name ?? (rules.length === 1 ? kind : `${kind}[${index}]`),
-      id: `${base}${twins}`,
-    };
-  });
+    const label = rule.name ?? (rules.length === 1 ? kind : `${kind}[${index}]`);
+    placed[index] = { rule, label, id: `${base}${twins}` };
+  }
+  return placed;
 }
 
 /** The gates for a resource's new rules of one kind. An edited rule keeps its gate, and with it all its state. */

@@ -43,6 +43,8 @@ export interface Claim {
   bannedMs: number;
   /** Whatever `giveBack` needs to find what was taken. */
   mark: number;
+  /** The allowance that `mark` was made under. A claim that comes back after an edit has a newer one. */
+  markedUnder: Allowance;
 }
 
 /** What a store gets from the Spillway that uses it. */
@@ -53,8 +55,10 @@ export interface StoreHost {
 
 /** Counts rate rules across instances. `RedisStore` from `spillway/redis` is one. */
 export interface Store {
-  /** Whether it is worth asking. While it is not, calls are judged as `onOutage` says, without waiting. */
+  /** Whether all of it answers. */
   readonly available: boolean;
+  /** Whether any of it does. While none does, calls are judged as `onOutage` says, without waiting. */
+  readonly worthAsking: boolean;
   /** The instances last seen alive, this one included. */
   readonly instances: number;
   readonly onOutage: 'local' | 'allow' | 'refuse';
@@ -67,7 +71,7 @@ export interface Store {
    * was no answer in time. Never throws.
    */
   judge(claims: readonly Claim[], done: (answered: boolean) => void): void;
-  /** Undoes a claim that was taken. Never throws. */
+  /** Undoes a claim that was taken, and sets a bucket to the claim's pace. Never throws. */
   giveBack(claim: Claim): void;
   /** Forgets one key of a rule, or all. Never rejects. */
   reset(rule: SharedRule, key: string | undefined): Promise<void>;

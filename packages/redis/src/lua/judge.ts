@@ -1,7 +1,7 @@
 import { SLACK } from 'spillway/internal/core';
 import { ANSWERS, Task } from '../wire';
 import { DECLARE_COUNTER, HOLD, SAVE_ALL } from './counter';
-import { atOwnPace, GIVE_BACK, LIFE, MEASURE, TAKE, WAIT } from './limiters';
+import { GIVE_BACK, LIFE, MEASURE, TAKE, WAIT } from './limiters';
 import { script, TIME_BYTES } from './script';
 
 const TERMS = 'algorithm, dryRun, limit, window, capacity, cost, maxWait, ban, age';
@@ -25,25 +25,27 @@ elseif task == ${Task.spendAll} then
   task = ${Task.spendTurns}
 end`;
 
-/** Spends what `task` allows, and adds the claim's answer to the reply. */
+/** Spends what `task` allows, and adds the claim's answer to the reply. If it is over, `later` is its ban. */
 const COMMIT = `
-local answer, reset, banned, mark = ${ANSWERS.indexOf('open')}, 0, 0, 0
+local answer, later = ${ANSWERS.indexOf('open')}, 0
 if wait < 0 then
-  answer, wait, banned = ${ANSWERS.indexOf('over')}, -wait, ban > 0 and bannedUntil - now or 0
+  answer, wait, later = ${ANSWERS.indexOf('over')}, -wait, ban > 0 and bannedUntil - now or 0
 elseif task == ${Task.spendAll} or task == ${Task.spendTurns} and wait > 0 then
   answer = ${ANSWERS.indexOf('taken')}
   ${TAKE}
 end
 ${LIFE}
 replied = replied + 1
-replies[replied] = pack('<Bddddd', answer, wait, used, reset, banned, mark)`;
+replies[replied] = pack('<Bddd', answer, wait, used, later)`;
 
+/** A refund's terms have three of their own, in the places of three that it does not need. */
 const REFUND = `
-local liftsBan, mark = dryRun == 1, maxWait
-${atOwnPace(MEASURE)}
+local liftsBan, mark, markedStep = dryRun == 1, maxWait, ban
+${MEASURE}
 local before = used
 ${GIVE_BACK}
-${atOwnPace(MEASURE + LIFE)}
+${MEASURE}
+${LIFE}
 if liftsBan and used < before then bannedUntil = 0 end`;
 
 /** Does a batch of jobs in order, each as one step. `wire.ts` writes the request and reads the reply. */

@@ -76,7 +76,7 @@ elseif ${FIXED} then wait = ${endOfWindow('now')} - now
 else ${timeToExpire('wait', `excess - ${SLACK}`)}
 end`;
 
-/** Spends the cost. Sets `used`, `reset` to the time until quota comes back, and `mark` for giving it back. */
+/** Spends the cost. Sets `used`, and `later` to the time until quota comes back. */
 export const TAKE = `
 if ${SLIDING} then
   local runsPerMs = 100 / window
@@ -88,21 +88,16 @@ if ${SLIDING} then
   end
   -- Its expiry reaches a window past the end of the latest run, unless it was empty or the rule was edited.
   if isNewRun or used == 0 or at < now - age then inPlace = false end
-  at, amount, mark = now, amount + cost, now
+  at, amount = now, amount + cost
   used = amount + earlier
-  if used > 0 then ${timeToExpire('reset', String(SLACK))} end
+  if used > 0 then ${timeToExpire('later', String(SLACK))} end
 else
   used = used + cost
   at, amount, inPlace = now, used, false
-  if ${FIXED} then
-    reset, mark = ${endOfWindow('now')} - now, now
-  else
-    reset = ${drainTime('used')}
-    mark = now + reset
-  end
+  later = ${FIXED} and ${endOfWindow('now')} - now or ${drainTime('used')}
 end`;
 
-/** Undoes the `TAKE` that left `mark`. */
+/** Undoes the `TAKE` that left `mark`, when a unit of cost took `markedStep` milliseconds to drain. */
 export const GIVE_BACK = `
 local inLatest = true
 ${READ_RUNS}
@@ -123,7 +118,7 @@ if ${SLIDING} then
 elseif ${FIXED} then
   inLatest = at < ${endOfWindow('mark')}
 elseif ${LEAKY} then
-  inLatest = math.abs(at + ${drainTime('amount')} - mark) < ${drainTime('cost')} / 2
+  inLatest = math.abs(at + amount * markedStep - mark) < cost * markedStep / 2
 end
 if inLatest then amount = math.max(0, amount - cost) end`;
 
@@ -134,13 +129,3 @@ elseif ${SLIDING} then life = at - now + window + window / 100
 elseif ${FIXED} then life = ${endOfWindow('now')} - now
 else life = ${drainTime('used')}
 end`;
-
-/** A piece that reads a bucket at the pace it has, since a claim that comes back may be older than an edit. */
-export function atOwnPace(piece: string): string {
-  return `
-do
-  local limit, window = limit, window
-  if (${TOKEN} or ${LEAKY}) and earlier > 0 then limit, window = earlier, 1 end
-  ${piece}
-end`;
-}
