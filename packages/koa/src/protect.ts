@@ -14,7 +14,7 @@ import { koa } from './framework';
 import { StandIn } from './stand-in';
 
 /** The options of `protect` for Koa. Its functions get the context. */
-export interface ProtectOptions<C = Context> extends HttpOptions<C> {
+export interface ProtectOptions<C = ParameterizedContext> extends HttpOptions<C> {
   /** Answers in place of a refusal or, on a named resource, of a throw. Its status is 200 unless it sets one. */
   fallback?: (error: FallbackError, ctx: C) => unknown;
 }
