@@ -2,6 +2,7 @@ import { inspect } from 'node:util';
 import type { Refusal } from '../admission/refusal';
 import type { Rules } from '../rules/policy';
 
+/** A closed breaker admits calls, an open one refuses them, and a half-open one admits only its probes. */
 export type BreakerState = 'closed' | 'open' | 'half-open';
 
 /** A call was refused or timed out, or, in a dry run, would have been refused. */
