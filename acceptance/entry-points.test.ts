@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { asDeveloped, ENTRY_POINTS, NODES } from './support/places';
+import { asDeveloped, ENTRY_POINTS, manifest, NODES } from './support/places';
 import { LOADERS, Project } from './support/project';
 import { exportsOf } from './support/public-api';
 import type { Export } from './support/public-api';
@@ -16,17 +16,10 @@ const PEERS: Record<string, Record<string, string>> = {
 describe.each(ENTRY_POINTS)('%s', (entryPoint) => {
   let project: Project;
   let api: Export[];
-  let values: string[];
-  let program: string;
 
   beforeAll(async () => {
     project = await Project.withSpillway(`only-${entryPoint.replace('/', '-')}`, PEERS[entryPoint]);
     api = exportsOf(project, entryPoint);
-    values = api.filter(({ isValue }) => isValue).map(({ name }) => name);
-    program = `
-      import { ${api.map(({ name, isValue }) => (isValue ? name : `type ${name}`)).join()} } from '${entryPoint}';
-      const values = Object.entries({ ${values.join()} });
-      console.log(values.flatMap(([name, value]) => (value === undefined ? [] : name)).join());`;
   });
 
   // To accept a change of the API: npm run test:package -- entry-points --updateSnapshot
@@ -40,13 +33,12 @@ describe.each(ENTRY_POINTS)('%s', (entryPoint) => {
     expect(api.filter(({ isDocumented }) => !isDocumented).map(({ name }) => name)).toEqual([]);
   });
 
-  test("is installed without other entry points' peers", () => {
-    const peers = Object.values(PEERS).flatMap(Object.keys);
-    const installed = peers.filter((name) => existsSync(project.path(`node_modules/${name}`)));
-    expect(installed).toEqual(Object.keys(PEERS[entryPoint] ?? {}));
-  });
-
   test('loads by require and by import on every Node.js, with sound types', async () => {
+    const values = api.filter(({ isValue }) => isValue).map(({ name }) => name);
+    const program = `
+      import { ${api.map(({ name, isValue }) => (isValue ? name : `type ${name}`)).join()} } from '${entryPoint}';
+      const values = Object.entries({ ${values.join()} });
+      console.log(values.flatMap(([name, value]) => (value === undefined ? [] : name)).join());`;
     expect(await project.compile(project.writeBoth('main', program), 'nodenext')).toBe('');
     for (const node of NODES) {
       for (const { output } of LOADERS) {
@@ -54,11 +46,18 @@ describe.each(ENTRY_POINTS)('%s', (entryPoint) => {
       }
     }
   });
+});
 
-  test('has types under the node10 resolution', async () => {
-    const file = project.write('old.ts', program);
-    expect(await project.compile([file], 'node10', { skipLibCheck: true })).toBe('');
-  });
+test('every entry point has types under the node10 resolution', async () => {
+  const project = await Project.withSpillway('every-peer', Object.assign({}, ...Object.values(PEERS)));
+  const imports = ENTRY_POINTS.map((entryPoint, index) => `export * as entry${index} from '${entryPoint}';`);
+  expect(await project.compile([project.write('main.ts', imports.join('\n'))], 'node10')).toBe('');
+});
+
+test('the package brings none of its optional peers', async () => {
+  const project = await Project.withSpillway('alone');
+  const peers = Object.keys(manifest.peerDependencies);
+  expect(peers.filter((name) => existsSync(project.path(`node_modules/${name}`)))).toEqual([]);
 });
 
 test('require and import share one core', async () => {

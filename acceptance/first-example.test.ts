@@ -6,7 +6,7 @@ import { LOADERS, Project } from './support/project';
 import { run } from './support/run';
 
 const [example] = samplesIn('ts');
-const path = /app\.get\(\s*'([^']+)'/.exec(example.text)![1];
+const path = /app\.get\(\s*'([^']+)'/.exec(example.text)![1].replace(/:\w+/g, '1');
 
 /** More than the example's limit. */
 const MOST_REQUESTS = 2000;

@@ -10,6 +10,7 @@ export function readFromCheckout(path: string): string {
 export const manifest = JSON.parse(readFromCheckout('package.json')) as {
   exports: Record<string, unknown>;
   devDependencies: Record<string, string>;
+  peerDependencies: Record<string, string>;
 };
 
 /** What users import: 'spillway', 'spillway/express' and so on. */

@@ -83,6 +83,7 @@ export class Project {
       types: ['node'],
       strict: true,
       skipLibCheck: false,
+      skipDefaultLibCheck: true,
       esModuleInterop: true,
       experimentalDecorators: true,
       emitDecoratorMetadata: true,
