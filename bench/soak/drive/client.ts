@@ -1,0 +1,91 @@
+import { once } from 'node:events';
+import { Agent, request } from 'node:http';
+import type { IncomingMessage } from 'node:http';
+import { connect } from 'node:net';
+import { finished } from 'node:stream/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { now, Tally } from '../protocol';
+import type { Span } from '../protocol';
+
+/** No answer in this long is a hang. */
+const PATIENCE_MS = 10_000;
+
+/** Any request may meet a limit, or be shed on a busy machine. */
+export const REFUSALS: readonly number[] = [429, 503];
+
+export interface Ask {
+  readonly path: string;
+  readonly method?: string;
+  readonly headers?: Readonly<Record<string, string>>;
+  readonly body?: object;
+  /** The statuses that are right for it. Default 200 and the refusals. */
+  readonly expect?: readonly number[];
+  /** The known key that it counts against. */
+  readonly key?: string;
+}
+
+/** Sends requests, each from an address never seen before, and keeps what became of them. */
+export class Client {
+  addresses = 0;
+  aborted = 0;
+  readonly statuses = new Tally();
+  readonly surprises = new Tally();
+  /** By known key: when each request that got a 200 was sent and answered. */
+  readonly admitted = new Map<string, Span[]>();
+  /** It drops an idle connection before a server would. */
+  private readonly agent = new Agent({ keepAlive: true, timeout: 2000 });
+
+  async send(url: string, ask: Ask): Promise<void> {
+    const { path, method = 'GET', body, expect = [200, ...REFUSALS], key } = ask;
+    const headers = {
+      'X-Forwarded-For': this.newAddress(),
+      'Content-Type': 'application/json',
+      ...ask.headers,
+    };
+    const from = now();
+    try {
+      const signal = AbortSignal.timeout(PATIENCE_MS);
+      const sent = request(url + path, { method, headers, signal, agent: this.agent });
+      const [response] = (await once(sent.end(JSON.stringify(body)), 'response')) as [IncomingMessage];
+      await finished(response.resume());
+      const status = response.statusCode!;
+      this.statuses.add(String(status));
+      if (!expect.includes(status)) this.surprises.add(`${method} ${path} got ${status}`);
+      if (key === undefined || status !== 200) return;
+      if (!this.admitted.has(key)) this.admitted.set(key, []);
+      this.admitted.get(key)!.push({ from, to: now() });
+    } catch (error) {
+      this.surprises.add(`${method} ${path} got no answer: ${(error as Error).message}`);
+    }
+  }
+
+  /** Pipelines requests on one connection, and hangs up. A body is left half-sent. */
+  async abandon(url: string, asks: readonly Ask[], afterMs: number): Promise<void> {
+    const { hostname, port } = new URL(url);
+    const socket = connect(Number(port), hostname).on('error', () => {});
+    for (const { method = 'GET', path, headers, body } of asks) {
+      const text = body === undefined ? '' : JSON.stringify(body);
+      const fields = {
+        Host: hostname,
+        'X-Forwarded-For': this.newAddress(),
+        'Content-Type': 'application/json',
+        'Content-Length': text.length,
+        ...headers,
+      };
+      const head = Object.entries(fields).map(([name, value]) => `${name}: ${value}\r\n`);
+      socket.write(`${method} ${path} HTTP/1.1\r\n${head.join('')}\r\n${text.slice(0, text.length / 2)}`);
+    }
+    await once(socket, 'connect');
+    await sleep(afterMs);
+    this.aborted += asks.length;
+    if (this.aborted % 2 === 0) socket.resetAndDestroy();
+    else socket.destroy();
+  }
+
+  /** One in four is IPv6, each in a range of its own. */
+  private newAddress(): string {
+    const serial = ++this.addresses;
+    if (serial % 4 === 0) return `fd00:${(serial >>> 16).toString(16)}:${(serial & 0xffff).toString(16)}::1`;
+    return [10 + (serial >>> 24), (serial >>> 16) & 255, (serial >>> 8) & 255, serial & 255].join('.');
+  }
+}

@@ -1,0 +1,106 @@
+import { checkLimits } from './limits';
+import { count, noneOf, quantile, sum } from './run';
+import type { Line, Run } from './run';
+
+const MB = 2 ** 20;
+
+/** In ten minutes, this is a leak of 3 bytes for each key, or 140 for each request. */
+const MOST_GROWTH_MB = 2;
+
+const LONGEST_STALL_MS = 20;
+
+const EXPECTED_WARNINGS = ['warning SPILLWAY_KEYS_FULL', 'warning SPILLWAY_RULES_FILE'];
+
+/** Without these, the soak has not been through what it says. */
+const EXPECTED_EVENTS = [
+  ...['rate', 'concurrency', 'breaker', 'timeout'].map((reason) => `refused ${reason}`),
+  ...EXPECTED_WARNINGS,
+];
+
+function checkHeap({ apps }: Run): Line[] {
+  return apps.map(({ name, heapBytes }) => {
+    const size = Math.floor(heapBytes.length / 4);
+    const quarters = [0, 1, 2, 3].map(
+      (at) => quantile(heapBytes.slice(at * size, (at + 1) * size), 0.5) / MB,
+    );
+    return {
+      ok: quarters[3] - quarters[2] <= MOST_GROWTH_MB,
+      text: `${name}: ${quarters.map((mb) => mb.toFixed(1)).join(', ')} MB in the four quarters of the run`,
+    };
+  });
+}
+
+function checkStalls({ apps, startedAt }: Run): Line[] {
+  return apps.map(({ name, stalls: { longest, gcPausesMs } }) => {
+    const turns = longest.map(
+      ({ at, cpuMs }) => `${cpuMs.toFixed(1)} ms at ${((at - startedAt) / 1000).toFixed(1)} s`,
+    );
+    const [p99, max] = [0.99, 1].map((share) => quantile(gcPausesMs, share).toFixed(1));
+    return {
+      ok: longest[0].cpuMs <= LONGEST_STALL_MS,
+      text:
+        `${name}: ${turns.join(', ')}\n` +
+        `apart from ${count(gcPausesMs.length)} garbage collections: 99% within ${p99} ms, the longest ${max} ms`,
+    };
+  });
+}
+
+function checkAnswers({ client, apps }: Run): Line[] {
+  const statuses = Object.entries(client.statuses.counts).map(
+    ([status, times]) => `${count(times)} × ${status}`,
+  );
+  const surprises = Object.entries(client.surprises.counts).map(([what, times]) => `${what}, ${times} times`);
+  const warnings = apps.flatMap(({ name, events }) =>
+    Object.keys(events)
+      .filter((event) => event.startsWith('warning') && !EXPECTED_WARNINGS.includes(event))
+      .map((event) => `${name} gave the ${event}`),
+  );
+  return noneOf([...surprises, ...warnings], `${statuses.join(', ')}; ${count(client.aborted)} abandoned`);
+}
+
+function checkKeys({ apps, client, wantedKeys }: Run): Line {
+  const flooded = sum(apps.map(({ keys }) => keys));
+  return {
+    ok: flooded >= wantedKeys,
+    text: `${count(flooded)} distinct keys in the apps' processes, and ${count(client.addresses)} requests over HTTP from new addresses`,
+  };
+}
+
+function checkFaults({ apps, redisFaults }: Run): Line[] {
+  return apps.map(({ name, events, outages, goodEdits, brokenEdits }) => {
+    const expected = [
+      ...EXPECTED_EVENTS,
+      ...(name === 'shop' ? ['breaker payments open', 'breaker payments closed'] : []),
+    ];
+    const missing = expected.filter((event) => events[event] === undefined);
+    const [applied, rejected] = [events.rules, events['warning SPILLWAY_RULES_FILE']];
+    const ended = outages.filter(({ to }) => to < Infinity).length;
+    return {
+      ok:
+        missing.length === 0 &&
+        applied === goodEdits &&
+        rejected === brokenEdits &&
+        ended > 0 &&
+        ended === outages.length,
+      text:
+        `${name}: applied ${applied} of ${goodEdits} good rules files, rejected ${rejected} of ${brokenEdits} broken ones, ` +
+        `came back from ${ended} of ${outages.length} outages in ${redisFaults.length} Redis faults` +
+        missing.map((event) => `\nnever saw: ${event}`).join(''),
+    };
+  });
+}
+
+/** Every check's lines, by its title. */
+export function check(run: Run): Record<string, Line[]> {
+  const inEachApp = (field: 'busy' | 'rejections'): string[] =>
+    run.apps.flatMap((app) => [...new Set(app[field])].map((text) => `${app.name}: ${text}`));
+  return {
+    'The apps went through it all': [checkKeys(run), ...checkFaults(run)],
+    [`The heap levels off: the last quarter is within ${MOST_GROWTH_MB} MB of the third`]: checkHeap(run),
+    [`No turn of the event loop takes over ${LONGEST_STALL_MS} ms of CPU`]: checkStalls(run),
+    'Limits hold in every window, as clients saw them': checkLimits(run),
+    'Every answer and warning is an expected one': checkAnswers(run),
+    'Nothing is in flight or waiting at the end': noneOf(inEachApp('busy'), 'in any resource of any app'),
+    'No rejection is unhandled': noneOf(inEachApp('rejections'), 'in any app'),
+  };
+}

@@ -1,0 +1,104 @@
+// Drives the example apps through traffic and faults, and checks that they stay sound. It needs Linux and redis-server.
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parseArgs } from 'node:util';
+import { RedisServer } from '../../test-support/redis-server';
+import { App } from './drive/app';
+import { Client } from './drive/client';
+import { scheduleAppFaults, scheduleRedisFaults } from './drive/faults';
+import { Schedule } from './drive/schedule';
+import { scheduleTraffic } from './drive/traffic';
+import { check } from './judge/checks';
+import { sum } from './judge/run';
+import type { Run } from './judge/run';
+import { APP_NAMES, now } from './protocol';
+
+const KEYS_A_MINUTE = 1_000_000;
+
+/** The key tables take most of a minute to fill, and only then can the heap level off. */
+const MINUTES = { least: 2, most: 120 };
+
+/** Loading and compiling code on first use is no housekeeping, so stalls count from after this. */
+const WARM_UP_MS = 6000;
+
+/** Time for abandoned work to end, and for the clients of Redis to reconnect. */
+const DRAIN_MS = 6000;
+
+/** How much longer than planned a soak may take before it is given up. */
+const GRACE_MS = 120_000;
+
+function readMinutes(): number {
+  const { values } = parseArgs({ options: { minutes: { type: 'string', default: '10' } } });
+  const minutes = Number(values.minutes);
+  if (minutes >= MINUTES.least && minutes <= MINUTES.most) return minutes;
+  throw new Error(
+    `--minutes takes a number from ${MINUTES.least} to ${MINUTES.most}, but got ${values.minutes}`,
+  );
+}
+
+async function soak(minutes: number, redis: RedisServer, folder: string): Promise<Run> {
+  const apps = await Promise.all(APP_NAMES.map((name) => App.start(name, redis.url, folder)));
+  const client = new Client();
+  const schedule = new Schedule();
+  for (const app of apps) scheduleTraffic(schedule, client, app);
+  await sleep(WARM_UP_MS);
+
+  const startedAt = now();
+  const wantedKeys = minutes * KEYS_A_MINUTE;
+  const redisFaults = scheduleRedisFaults(schedule, redis);
+  for (const app of apps) scheduleAppFaults(schedule, app);
+  schedule.every(60_000, async (round) => console.log(`  minute ${round + 1}`));
+  await Promise.all(apps.map((app) => app.flood(Math.ceil(wantedKeys / apps.length), minutes * 60_000)));
+  await schedule.stop();
+  await sleep(DRAIN_MS);
+
+  const reports = apps.map(async (app) => {
+    const { name, goodEdits, brokenEdits } = app;
+    return { name, goodEdits, brokenEdits, ...(await app.report()) };
+  });
+  return { startedAt, wantedKeys, client, redisFaults, apps: await Promise.all(reports) };
+}
+
+/** Prints the checks, and returns whether all passed. */
+function print(run: Run): boolean {
+  const checks = Object.entries(check(run));
+  for (const [title, lines] of checks) {
+    console.log(`\n${title}`);
+    for (const { ok, text } of lines)
+      console.log(`  ${ok ? 'ok  ' : 'FAIL'}  ${text.replaceAll('\n', '\n        ')}`);
+  }
+  const passed = checks.every(([, lines]) => lines.every(({ ok }) => ok));
+  const { user, system } = process.cpuUsage();
+  const cores = (sum(run.apps.map(({ cpuMs }) => cpuMs)) + (user + system) / 1000) / performance.now();
+  console.log(
+    `\nThe soak ${passed ? 'passed' : 'FAILED'}. Its Node processes used ${cores.toFixed(2)} of a core.`,
+  );
+  return passed;
+}
+
+async function main(): Promise<boolean> {
+  const minutes = readMinutes();
+  console.log(`Soaking the shop, Koa and Nest examples for ${minutes} minutes.`);
+  const redis = await RedisServer.start();
+  const folder = mkdtempSync(join(tmpdir(), 'spillway-soak-'));
+  process.on('exit', () => {
+    void redis.kill();
+    rmSync(folder, { recursive: true });
+  });
+  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
+  const overdue = sleep(minutes * 60_000 + GRACE_MS).then(() => {
+    throw new Error('The soak did not end in time. An app hangs, or the machine is too busy');
+  });
+  const run = await Promise.race([soak(minutes, redis, folder), overdue]).finally(() => redis.stop());
+  return print(run);
+}
+
+main().then(
+  (passed) => process.exit(passed ? 0 : 1),
+  (error: Error) => {
+    console.error(error.message);
+    process.exit(1);
+  },
+);
