@@ -4,8 +4,13 @@ import type { Result } from './results';
 import { SUBJECTS, WORKLOADS } from './trials';
 
 const FILE = join(__dirname, '../../../docs/images/overload.svg');
-const [WIDTH, HEIGHT] = [900, 350];
+const [WIDTH, HEIGHT] = [900, 480];
 const TITLES = ['5 ms of CPU', '5 ms of CPU between awaits', '50 ms in a pool of 10'];
+const ROWS = [
+  { name: 'Goodput, of capacity', figure: 'goodput', top: 76, height: 210, interval: 25 },
+  { name: 'Clients left hanging', figure: 'hung', top: 310, height: 114, interval: 50 },
+] as const;
+const PANELS = ROWS.flatMap((row) => WORKLOADS.map((workload, column) => ({ ...row, workload, column })));
 const LOOKS = [
   { name: 'Spillway', color: '#0969da', symbol: 'circle', width: 3.5, type: 'solid' },
   { name: 'overload-protection', color: '#d4660a', symbol: 'rect', width: 2, type: 'solid' },
@@ -13,7 +18,7 @@ const LOOKS = [
   { name: 'No protection', color: '#6e7781', symbol: 'diamond', width: 2, type: 'dashed' },
 ];
 
-/** Draws goodput against offered load. It has its own background, so it reads on light and dark pages. */
+/** Draws goodput and hung clients against offered load. It has its own background, so it reads on light and dark pages. */
 export async function drawChart(results: readonly Result[]): Promise<string> {
   const echarts = await import('echarts');
   const surges = results.filter(({ scenario, framework }) => scenario === 'surge' && framework === 'express');
@@ -31,28 +36,34 @@ export async function drawChart(results: readonly Result[]): Promise<string> {
       padding: 0,
       textStyle: { fontSize: 14 },
     })),
-    grid: WORKLOADS.map((_, panel) => ({ left: left(panel), width: 246, top: 76, bottom: 56 })),
-    xAxis: WORKLOADS.map((_, gridIndex) => ({
+    grid: PANELS.map(({ column, top, height }) => ({
+      left: left(column),
+      width: 246,
+      top,
+      height,
+      outerBoundsMode: 'none',
+    })),
+    xAxis: PANELS.map(({ figure, column }, gridIndex) => ({
       gridIndex,
       max: 6,
-      name: gridIndex === 1 ? 'Offered load on Express, in multiples of capacity' : '',
+      name: figure === 'hung' && column === 1 ? 'Offered load on Express, in multiples of capacity' : '',
       nameLocation: 'middle',
       nameGap: 32,
-      axisLabel: { formatter: '{value}×' },
+      axisLabel: { show: figure === 'hung', formatter: '{value}×' },
       splitLine: { show: false },
     })),
-    yAxis: WORKLOADS.map((_, gridIndex) => ({
+    yAxis: PANELS.map(({ name, interval, column }, gridIndex) => ({
       gridIndex,
       max: 105,
-      interval: 25,
-      name: gridIndex === 0 ? 'Answered within 250 ms, of capacity' : '',
+      interval,
+      name: column === 0 ? name : '',
       nameLocation: 'middle',
       nameGap: 46,
-      axisLabel: { show: gridIndex === 0, formatter: '{value}%', showMaxLabel: false },
+      axisLabel: { show: column === 0, formatter: '{value}%', showMaxLabel: false },
       axisTick: { show: false },
       splitLine: { showMaxLine: false },
     })),
-    series: WORKLOADS.flatMap((workload, panel) =>
+    series: PANELS.flatMap(({ workload, figure }, panel) =>
       LOOKS.map(({ name, color, symbol, width, type }, index) => ({
         type: 'line',
         name,
@@ -66,7 +77,7 @@ export async function drawChart(results: readonly Result[]): Promise<string> {
         data: surges
           .filter((result) => result.workload === workload && result.subject === SUBJECTS[index])
           .toSorted((a, b) => a.load - b.load)
-          .map(({ load, goodput }) => [load, goodput! * 100]),
+          .map((result) => [result.load, result[figure]! * 100]),
       })),
     ),
   });

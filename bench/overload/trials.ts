@@ -27,7 +27,7 @@ export function* allTrials(): Generator<Trial, void> {
   for (const framework of FRAMEWORKS) {
     for (const workload of WORKLOADS) {
       const place = { framework, workload };
-      for (const load of framework === 'express' ? [0.5, 1.5, 3, 6] : [1.5, 3, 6]) {
+      for (const load of framework === 'express' ? [0.5, 1.5, 3, 6] : [3, 6]) {
         for (const subject of framework === 'express' || load === 3 ? SUBJECTS : SUBJECTS.slice(0, 1))
           yield { ...place, scenario: 'surge', load, subject };
       }
