@@ -45,7 +45,7 @@ export async function nestApp(
 export const nestAdmitted: Workload = {
   subjects: {
     bare: { create: () => nestApp(), expected: OK },
-    // Spillway makes Express itself faster. What its rules cost is the difference from this row.
+    // Before Node 24, Spillway makes Express itself faster. What its rules cost is the difference from this row.
     'bare, with shared shapes': { create: () => nestApp({ imports: [SharedShapes] }), expected: OK },
     'spillway, route pattern': {
       create: () => nestApp({ imports: [SpillwayModule.forRoot({ rules: perIp(PLENTY) })] }),

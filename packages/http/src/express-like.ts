@@ -27,12 +27,16 @@ export const expressLike: Framework<ExpressRequest> = {
   body: (req) => req.body,
 };
 
+/** The V8 of Node 24 shares these shapes by itself, and there hash tables would be the slower. */
+const SHAPES_DIVERGE = Number.parseInt(process.versions.v8) < 13;
+
 /**
  * Express swaps the prototype of each request and response, after which V8 gives each a shape of its own, so that
  * every use of a property misses its cache. Deleting a property turns an object into a hash table, and those share
  * one shape. That saves Express and Node more than a guard costs. Only the order of their keys changes.
  */
 export function shareShapes(req: IncomingMessage, res: ServerResponse): void {
+  if (!SHAPES_DIVERGE) return;
   const { url } = req;
   const { sendDate } = res;
   delete req.url;
