@@ -54,12 +54,17 @@ describe.each([
   { framework: 'koa', version: '3', expectApp: expectShop },
 ])('$framework $version', ({ framework, version, expectApp }) => {
   let project: Project;
+  let complaints: string;
 
   beforeAll(async () => {
     const dependencies = { [framework]: version, [`@types/${framework}`]: version };
     project = await Project.withSpillway(`${framework}-${version}`, dependencies);
     const files = project.writeBoth('app', readFromCheckout(`acceptance/apps/${framework}.ts`));
-    expect(await project.compile(files, 'node16')).toBe('');
+    complaints = await project.compile(files, 'node16');
+  });
+
+  test('type-checks', () => {
+    expect(complaints).toBe('');
   });
 
   test.each(RUNS)('by $loader on Node.js $node', ({ node, output }) =>
@@ -73,6 +78,7 @@ describe.each([
   { version: '12', commonJs: 'nodenext', reflect: '0.2' },
 ] as const)('Nest $version', ({ version, commonJs, reflect }) => {
   let project: Project;
+  let complaints: string;
 
   beforeAll(async () => {
     const parts = ['common', 'core', 'platform-express', 'platform-fastify'];
@@ -84,8 +90,12 @@ describe.each([
     // As in the projects that Nest's CLI makes.
     const options = { skipLibCheck: true };
     const [cts, mts] = project.writeBoth('app', readFromCheckout('acceptance/apps/nest.ts'));
-    expect(await project.compile([cts], commonJs, options)).toBe('');
-    expect(await project.compile([mts], 'nodenext', options)).toBe('');
+    complaints = await project.compile([cts], commonJs, options);
+    complaints += await project.compile([mts], 'nodenext', options);
+  });
+
+  test('type-checks', () => {
+    expect(complaints).toBe('');
   });
 
   describe.each(['express', 'fastify'])('on %s', (platform) => {

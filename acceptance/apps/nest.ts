@@ -1,6 +1,6 @@
 // The adapter comes first: that is the order in which CommonJS alone would crash an ESM app on Nest 12.
 import { Degrade, SkipThrottle, SpillwayModule, Throttle } from 'spillway/nestjs';
-import { Controller, Get, Injectable, Module, Param } from '@nestjs/common';
+import { Controller, Get, Inject, Injectable, Module, Param } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { ExpressAdapter } from '@nestjs/platform-express';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
@@ -31,7 +31,7 @@ class Supplier {
 class Shop {
   constructor(
     private readonly supplier: Supplier,
-    private readonly spillway: Spillway,
+    @Inject(Spillway) private readonly spillway: Spillway,
   ) {}
 
   @Get('items/:id')
