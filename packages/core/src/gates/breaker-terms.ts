@@ -17,7 +17,7 @@ export class BreakerTerms {
   readonly openForMs: number;
   readonly probes: number;
   readonly measuresLatency: boolean;
-  private readonly windowMs: number;
+  readonly windowMs: number;
   private readonly minCalls: number;
   private readonly errorRatio: number;
   private readonly errorCount: number;

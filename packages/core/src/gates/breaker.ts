@@ -11,10 +11,14 @@ import type { Clock } from '../time/clock';
 import { BreakerTerms } from './breaker-terms';
 import { Circuit } from './circuit';
 import type { CircuitOwner } from './circuit';
+import { CircuitList } from './circuit-list';
 import { Stage } from './gate';
 import type { Shortcut, Verdict } from './gate';
 import { RuleGate } from './rule-gate';
 import type { KeyState, Placed } from './rule-gate';
+
+/** The most circuits that one look at the state turns half-open, so that a full table does not stall the event loop. */
+const MOST_REFRESHED = 500;
 
 /** A breaker rule: one circuit, or one for each key. */
 export class BreakerGate extends RuleGate<BreakerRule> implements CircuitOwner, Tenant {
@@ -23,10 +27,10 @@ export class BreakerGate extends RuleGate<BreakerRule> implements CircuitOwner, 
   readonly clock: Clock = this.runtime.clock;
   terms: BreakerTerms = new BreakerTerms(this.rule);
   private readonly whole = new Circuit(this, NO_KEY);
-  private readonly table = new KeyTable(this.runtime.maxKeys, this);
-  private readonly circuits: (Circuit | undefined)[] = [];
+  private table = new KeyTable(this.runtime.maxKeys, this);
+  private circuits: (Circuit | undefined)[] = [];
   /** The circuits that are not closed. The open ones are in the order they opened. */
-  private readonly tripped = { open: new Set<Circuit>(), 'half-open': new Set<Circuit>() };
+  private readonly tripped = { open: new CircuitList(), 'half-open': new CircuitList() };
   /** What the last check left for its commit. */
   private key = NO_KEY;
   private found: Circuit | undefined = undefined;
@@ -49,8 +53,12 @@ export class BreakerGate extends RuleGate<BreakerRule> implements CircuitOwner, 
   /** The worst state among its circuits. */
   get state(): BreakerState {
     const now = this.clock.now();
-    for (const circuit of this.tripped.open) if (circuit.refresh(now).state === 'open') return 'open';
-    return this.tripped['half-open'].size > 0 ? 'half-open' : 'closed';
+    const { open, 'half-open': halfOpen } = this.tripped;
+    for (let left = MOST_REFRESHED; left > 0 && open.first !== undefined; left--) {
+      if (open.first.refresh(now).state === 'open') return 'open';
+    }
+    if (open.last?.refresh(now).state === 'open') return 'open';
+    return halfOpen.first === undefined ? 'closed' : 'half-open';
   }
 
   get shortcut(): Shortcut | undefined {
@@ -96,7 +104,11 @@ export class BreakerGate extends RuleGate<BreakerRule> implements CircuitOwner, 
   }
 
   reset(key: string | undefined): void {
-    for (const circuit of key === undefined ? this.all() : [this.find(key)]) circuit?.close();
+    if (key !== undefined) return this.find(key)?.close();
+    this.whole.close();
+    for (const list of Object.values(this.tripped)) while (list.first !== undefined) list.first.close();
+    this.table = new KeyTable(this.runtime.maxKeys, this);
+    this.circuits = [];
   }
 
   *inspect(): Generator<KeyState, void> {
@@ -108,7 +120,11 @@ export class BreakerGate extends RuleGate<BreakerRule> implements CircuitOwner, 
 
   weigh(_key: string, slot: number, now: number): number {
     const { phase } = this.circuits[slot]!;
-    if (phase.state !== 'closed') return Number.MAX_VALUE;
+    if (phase.state !== 'closed') {
+      // Keys that tripped and never came back would fill the table for good, and no other could trip.
+      const isDeserted = phase.since + this.terms.openForMs + this.terms.windowMs <= now;
+      return isDeserted && (phase.state === 'open' || phase.probes.size === 0) ? 1 : Number.MAX_VALUE;
+    }
     const { calls, bad } = this.terms.tally(phase.counts, now);
     return calls + bad + phase.inFlight;
   }
@@ -136,6 +152,6 @@ export class BreakerGate extends RuleGate<BreakerRule> implements CircuitOwner, 
 
   private add(key: string): Circuit {
     const slot = this.table.add(key, this.clock.now());
-    return (this.circuits[slot] = new Circuit(this, this.table.keyAt(slot)));
+    return (this.circuits[slot] = new Circuit(this, this.table.keyAt(slot)!));
   }
 }

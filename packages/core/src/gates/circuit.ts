@@ -55,6 +55,8 @@ interface Open {
 
 interface HalfOpen {
   readonly state: 'half-open';
+  /** When it opened. */
+  readonly since: number;
   /** The probes that hold a place, oldest first. */
   readonly probes: Set<Probe>;
   passed: number;
@@ -85,6 +87,9 @@ class Probe implements Hold {
 /** One key's breaker: the state machine, apart from what trips it. */
 export class Circuit {
   phase: Closed | Open | HalfOpen = new Closed(this);
+  /** Its neighbours in a `CircuitList`. */
+  earlier: Circuit | undefined = undefined;
+  later: Circuit | undefined = undefined;
 
   constructor(
     readonly owner: CircuitOwner,
@@ -122,7 +127,7 @@ export class Circuit {
   refresh(now: number): Circuit['phase'] {
     const { phase } = this;
     if (phase.state === 'open' && phase.since + this.owner.terms.openForMs <= now) {
-      this.enter({ state: 'half-open', probes: new Set(), passed: 0 });
+      this.enter({ state: 'half-open', since: phase.since, probes: new Set(), passed: 0 });
     }
     return this.phase;
   }

@@ -164,7 +164,7 @@ export class RateGate extends RuleGate<RateRule> {
     const before = now === undefined ? 0 : usage.used(key, slot, now);
     terms.limiter.giveBack(usage.ledger, slot, allowance, cost, localMark);
     // A charge that had already left the window played no part in the ban.
-    if (now !== undefined && usage.used(key, slot, now) < before) usage.liftBan(slot);
+    if (now !== undefined && usage.used(key, slot, now) < before) usage.offences.liftBan(slot);
   }
 
   /** Hears what the store answered. */
@@ -200,8 +200,8 @@ export class RateGate extends RuleGate<RateRule> {
         key,
         used: usage.used(key, slot, now),
         limit: this.terms.allowanceOf(key).capacity / (this.store?.instances ?? 1),
-        refused: usage.refusals(slot),
-        blocked: usage.banLeft(slot, now) > 0,
+        refused: usage.offences.refusals(slot),
+        blocked: usage.offences.banLeft(slot, now) > 0,
       };
     }
   }
@@ -241,13 +241,13 @@ export class RateGate extends RuleGate<RateRule> {
     const { usage, terms, slot } = this;
     const { now } = ticket;
     const maxWaitMs = ticket.mayWait ? terms.maxWaitMs : 0;
-    let bannedMs = terms.banMs > 0 ? usage.banLeft(slot, now) : 0;
+    let bannedMs = terms.banMs > 0 ? usage.offences.banLeft(slot, now) : 0;
     if (bannedMs === 0 && waitMs <= maxWaitMs + SLACK)
       return waitMs > SLACK ? { ok: 'turn', waitMs } : undefined;
 
     if (bannedMs === 0 && terms.banMs > 0) {
       bannedMs = terms.banMs;
-      usage.ban(usage.claim(this.key, slot, now), now + bannedMs);
+      usage.offences.ban(usage.claim(this.key, slot, now), now + bannedMs);
     }
     usage.noteRefusal(slot);
     return this.refuse(ticket, Math.max(bannedMs, waitMs - maxWaitMs));

@@ -32,13 +32,18 @@ export class KeyTable {
     return this.index.size;
   }
 
+  /** The highest slot that it has given out. */
+  get lastSlot(): number {
+    return this.index.keys.length - 1;
+  }
+
   find(key: string): number {
     return this.index.find(key);
   }
 
-  /** The table's own copy of a slot's key. */
-  keyAt(slot: number): string {
-    return this.index.keys[slot]!;
+  /** The table's own copy of a slot's key, or undefined if the slot is vacant. */
+  keyAt(slot: number): string | undefined {
+    return this.index.keys[slot];
   }
 
   /** Gives a slot to a key that has none. */

@@ -8,7 +8,7 @@ export class RollingCounts {
   private headEnds = -Infinity;
 
   constructor(private readonly width: number) {
-    this.cells = Array.from({ length: (BUCKETS + 2) * width }, () => 0);
+    this.cells = Array<number>((BUCKETS + 2) * width).fill(0);
   }
 
   /** Moves the window so that it ends at `now`. */
