@@ -51,7 +51,7 @@ conformance({
       createServer(async (req, res) => {
         res.setHeader('x-earlier', 'yes');
         if (!parseBodyLate) await parseBody(req);
-        await app(req, res);
+        return app(req, res);
       }),
     );
   },

@@ -55,7 +55,7 @@ export interface Driver {
 
 /** Options whose functions take a framework's own context. */
 export function adapt<C>(
-  { attributes, cost, succeeded, fallback: _, ...rest }: Options,
+  { attributes, cost, succeeded, ...rest }: Options,
   reqOf: (context: C) => IncomingMessage,
 ) {
   const readers = Object.entries(attributes ?? {}).map(
@@ -63,6 +63,7 @@ export function adapt<C>(
   );
   return {
     ...rest,
+    fallback: undefined,
     attributes: attributes && Object.fromEntries(readers),
     cost: typeof cost === 'function' ? (context: C) => cost(reqOf(context)) : cost,
     succeeded: succeeded && ((context: C, res: { statusCode: number }) => succeeded(reqOf(context), res)),
