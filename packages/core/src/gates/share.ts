@@ -37,8 +37,8 @@ export function catchUp(
   // A take has just brought the ledger up to date, and its total is the cheaper to read.
   const unseen = known - (isUncounted ? ledger.total(slot) : limiter.used(ledger, slot, allowance, now));
   if (unseen > SLACK) limiter.take(ledger, slot, allowance, unseen, now);
-  if (bannedMs > 0) usage.ban(slot, now + bannedMs);
-  else if (terms.banMs > 0 && answer === 'taken') usage.liftBan(slot);
+  if (bannedMs > 0) usage.offences.ban(slot, now + bannedMs);
+  else if (terms.banMs > 0 && answer === 'taken') usage.offences.liftBan(slot);
 }
 
 /** The keys that still hold something in the store, as far as this instance knows. */
