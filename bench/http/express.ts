@@ -6,8 +6,18 @@ import { rateLimit } from 'express-rate-limit';
 import { RateLimiterMemory } from 'rate-limiter-flexible';
 import { Spillway } from 'spillway';
 import { protect } from 'spillway/express';
+import { shareShapes } from 'spillway/internal/http';
 import { report } from '../harness';
-import { added, OK, OK_WITH_QUOTA, perIp, PLENTY, REFUSED, writeFixedHeaders } from './workload';
+import {
+  added,
+  OK,
+  OK_WITH_QUOTA,
+  perIp,
+  PLENTY,
+  REFUSED,
+  timesCheaper,
+  writeFixedHeaders,
+} from './workload';
 import type { Workload } from './workload';
 
 export function expressApp(middleware?: RequestHandler, trustProxy = false): Server {
@@ -40,6 +50,14 @@ function flexible(points: number): RequestHandler {
   };
 }
 
+/** Spillway speeds Express itself up where V8 allows. The controls show how much of its result is that. */
+function withSharedShapes(middleware: RequestHandler): RequestHandler {
+  return (req, res, next) => {
+    shareShapes(req, res);
+    return middleware(req, res, next);
+  };
+}
+
 export const expressAdmitted: Workload = {
   subjects: {
     bare: { create: () => expressApp(), expected: OK },
@@ -49,12 +67,22 @@ export const expressAdmitted: Workload = {
     },
     'express-rate-limit': { create: () => expressApp(expressRateLimit(PLENTY)), expected: OK_WITH_QUOTA },
     'rate-limiter-flexible': { create: () => expressApp(flexible(PLENTY)), expected: OK_WITH_QUOTA },
-    'floor: req.ip and two fixed headers': {
+    'control: shared shapes alone': {
+      create: () => expressApp(withSharedShapes((_req, _res, next) => next())),
+      expected: OK,
+    },
+    'control: rate-limiter-flexible with them': {
+      create: () => expressApp(withSharedShapes(flexible(PLENTY))),
+      expected: OK_WITH_QUOTA,
+    },
+    'floor: them, req.ip and two fixed headers': {
       create: () =>
-        expressApp((req, res, next) => {
-          writeFixedHeaders(req.ip!, res);
-          next();
-        }),
+        expressApp(
+          withSharedShapes((req, res, next) => {
+            writeFixedHeaders(req.ip!, res);
+            next();
+          }),
+        ),
       expected: OK_WITH_QUOTA,
     },
   },
@@ -62,7 +90,7 @@ export const expressAdmitted: Workload = {
     const extra = added(results);
     const best = Math.min(extra['express-rate-limit'].median, extra['rate-limiter-flexible'].median);
     report(`Express: CPU added to a request of ${results.bare.median.toFixed(0)} µs`, 'µs', extra, [
-      ['best peer', best / extra.spillway.median, 2],
+      ['best peer', timesCheaper(best, extra.spillway.median), 2],
     ]);
   },
 };
@@ -76,16 +104,18 @@ export const expressRefused: Workload = {
     spillway: { create: () => expressApp(protect(new Spillway({ rules: perIp(1) }))), expected: USED_UP },
     'express-rate-limit': { create: () => expressApp(expressRateLimit(1)), expected: USED_UP },
     'rate-limiter-flexible': { create: () => expressApp(flexible(1)), expected: USED_UP },
-    'floor: req.ip and the same answer, fixed': {
+    'floor: shared shapes and a fixed answer': {
       create: () =>
-        expressApp((req, res) => {
-          writeFixedHeaders(req.ip!, res);
-          res.statusCode = 429;
-          res.setHeader('Content-Type', 'application/problem+json');
-          res.setHeader('Cache-Control', 'no-store');
-          res.setHeader('Retry-After', '60');
-          res.end('{"title":"Too Many Requests","status":429,"reason":"rate"}');
-        }),
+        expressApp(
+          withSharedShapes((req, res) => {
+            writeFixedHeaders(req.ip!, res);
+            res.statusCode = 429;
+            res.setHeader('Content-Type', 'application/problem+json');
+            res.setHeader('Cache-Control', 'no-store');
+            res.setHeader('Retry-After', '60');
+            res.end('{"title":"Too Many Requests","status":429,"reason":"rate"}');
+          }),
+        ),
       expected: REFUSED,
     },
   },

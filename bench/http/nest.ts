@@ -7,7 +7,7 @@ import { ThrottlerGuard, ThrottlerModule } from '@nestjs/throttler';
 import { shareShapes } from 'spillway/internal/http';
 import { SpillwayModule, Throttle } from 'spillway/nestjs';
 import { report } from '../harness';
-import { added, OK, OK_WITH_QUOTA, perIp, PLENTY } from './workload';
+import { added, OK, OK_WITH_QUOTA, perIp, PLENTY, timesCheaper } from './workload';
 import type { Workload } from './workload';
 
 @Module({})
@@ -71,10 +71,9 @@ export const nestAdmitted: Workload = {
   },
   report(results) {
     const extra = added(results);
-    // A subject that adds nothing, or saves time, is ahead by any ratio.
     const against = (name: string): [string, number, number] => [
       name,
-      extra['@nestjs/throttler'].median / Math.max(0, extra[name].median),
+      timesCheaper(extra['@nestjs/throttler'].median, extra[name].median),
       2,
     ];
     report(`Nest: CPU added to a request of ${results.bare.median.toFixed(0)} µs`, 'µs', extra, [

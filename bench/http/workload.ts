@@ -101,6 +101,11 @@ export function added({
   return Object.fromEntries(Object.entries(others).map(([name, result]) => [name, { median: over(result) }]));
 }
 
+/** A subject that adds nothing, or saves time, is ahead by any ratio. */
+export function timesCheaper(peerAdds: number, ownAdds: number): number {
+  return peerAdds / Math.max(0, ownAdds);
+}
+
 /** A set of servers, and how to print their results. */
 export interface Workload {
   readonly subjects: Readonly<Record<string, Subject>>;
