@@ -88,7 +88,9 @@ describe('with thousands of open breakers', () => {
     const parts = guard({ breaker: { errorCount: 1, per: 'caller', openFor: '10s' } });
     times(2000, (key) => burst(parts.api, 1, by(key), 'failure'));
     const changes: string[] = [];
-    parts.spillway.on('breaker', ({ state }) => void (state === 'open' || changes.push(state)));
+    parts.spillway.on('breaker', ({ state }) => {
+      if (state !== 'open') changes.push(state);
+    });
     return { ...parts, changes };
   }
 

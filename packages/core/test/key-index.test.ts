@@ -1,0 +1,33 @@
+import fc from 'fast-check';
+import { KeyIndex, NO_SLOT } from '../src/limiters/key-index';
+
+it('agrees with a Map through any additions and removals, and reuses slots', () => {
+  const keys = fc.uniqueArray(fc.string({ unit: 'binary', maxLength: 20 }), {
+    minLength: 1,
+    maxLength: 60,
+    size: 'max',
+  });
+  const picks = fc.array(fc.nat(), { maxLength: 300, size: 'max' });
+  fc.assert(
+    fc.property(keys, picks, (pool, toggled) => {
+      const index = new KeyIndex();
+      const model = new Map<string, number>();
+      let most = 0;
+      for (const pick of toggled) {
+        const key = pool[pick % pool.length];
+        const slot = model.get(key);
+        if (slot === undefined) {
+          model.set(key, index.add(key));
+        } else {
+          index.remove(slot);
+          model.delete(key);
+        }
+        most = Math.max(most, model.size);
+        expect(pool.filter((each) => index.find(each) !== (model.get(each) ?? NO_SLOT))).toEqual([]);
+      }
+      expect([...model.values()].map((slot) => index.keys[slot])).toEqual([...model.keys()]);
+      expect([index.size, index.keys.length]).toEqual([model.size, most + 1]);
+    }),
+    { seed: 1 },
+  );
+});
