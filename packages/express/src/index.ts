@@ -1,6 +1,7 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { NextFunction, Request, RequestHandler, Response } from 'express';
 import type { Spillway } from 'spillway';
-import { expressLike, Guard, Middleware } from 'spillway/internal/http';
+import { expressLike, Guard, Middleware, shareShapes } from 'spillway/internal/http';
 import type { FallbackError, HttpOptions } from 'spillway/internal/http';
 
 export { signalOf } from 'spillway/internal/http';
@@ -12,18 +13,32 @@ export interface ProtectOptions extends HttpOptions<Request, Response> {
   fallback?: (error: FallbackError, req: Request, res: Response, next: NextFunction) => unknown;
 }
 
-/**
- * Express middleware that applies every route pattern that matches, or the one named `resource`.
- * Give it the route's `handler` to let the fallback catch its throw, and to free its slot exactly when it ends.
- */
+/** Middleware that fits any route, and leaves the types of its parameters and body to the route's handler. */
+type AnyRouteHandler = (req: IncomingMessage, res: ServerResponse, next: NextFunction) => void;
+
+/** Protects a route's `handler`, so that the fallback catches its throw, and its slot is freed exactly when it ends. */
+export function protect<
+  Params = Request['params'],
+  ResBody = Request['body'],
+  ReqBody = Request['body'],
+  Query = Request['query'],
+  Locals extends Response['locals'] = Response['locals'],
+>(
+  spillway: Spillway,
+  options: ProtectOptions,
+  handler: RequestHandler<Params, ResBody, ReqBody, Query, Locals>,
+): RequestHandler<Params, ResBody, ReqBody, Query, Locals>;
+/** Express middleware that applies every route pattern that matches, or the one named `resource`. */
+export function protect(spillway: Spillway, options?: ProtectOptions): AnyRouteHandler;
 export function protect(
   spillway: Spillway,
   options: ProtectOptions = {},
   handler?: RequestHandler,
-): RequestHandler {
+): AnyRouteHandler {
   const guard = new Guard<Request>(spillway, expressLike, options as HttpOptions<Request>, handler);
   const middleware = new Middleware<Request, Response>(guard, options.fallback, handler);
   return function spillwayProtect(req, res, next): void {
-    middleware.handle(req, res, next);
+    shareShapes(req, res);
+    middleware.handle(req as Request, res as Response, next);
   };
 }

@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { createServer } from 'node:http';
 import { createRequire } from 'node:module';
+import { PassThrough, pipeline } from 'node:stream';
 import compression from 'compression';
 import express5 from 'express';
 import type { ErrorRequestHandler, Express, NextFunction, Request, RequestHandler, Response } from 'express';
@@ -107,6 +108,103 @@ describe.each([
       await clock.advance(1);
       calls[1].res.json({});
       expect([stats('a').inFlight, clock.pending]).toEqual([0, 0]);
+    });
+
+    test('an error raised by the signal does not cut off a fallback that is still being sent', async () => {
+      const page = 'x'.repeat(50_000);
+      const seen: boolean[] = [];
+      const { http, calls, clock } = await start(
+        { timeout: '10ms', fallback: (_error, _req, res) => res.json(page) },
+        (app) =>
+          app.use(compression(), (_req, res, next) => {
+            res.on('finish', () => seen.push(res.headersSent));
+            next();
+          }),
+      );
+      const response = http.get('/a').then(({ body }) => body);
+      await until(() => calls.length === 1);
+      const [{ signal, next }] = calls;
+      signal.addEventListener('abort', () => queueMicrotask(() => next(signal.reason)));
+      await clock.advance(10);
+      expect(await response).toBe(page);
+      await until(() => seen.length > 0);
+      expect(seen).toEqual([true]);
+    });
+
+    test('a download whose client leaves gives its slot back at once', async () => {
+      const { raw, calls, stats } = await start({ concurrency: 1 });
+      const client = raw().send('GET /a');
+      await until(() => calls.length === 1);
+      const source = new PassThrough();
+      source.pipe(calls[0].res);
+      source.write('first');
+      await until(() => client.text().includes('first'));
+      client.socket.destroy();
+      await until(() => stats('a').inFlight === 0);
+      expect(stats('a').failed).toBe(0);
+    });
+
+    test.each([
+      ['its source fails', 1],
+      ['its client leaves', 0],
+    ])('a pipeline that breaks off because %s is %i failure', async (_cause, failed) => {
+      const { raw, calls, stats } = await start({ concurrency: 1 });
+      const client = raw().send('GET /a');
+      await until(() => calls.length === 1);
+      const source = new PassThrough();
+      pipeline(source, calls[0].res, () => {});
+      source.write('first');
+      await until(() => client.text().includes('first'));
+      if (failed) source.destroy(new Error('upstream'));
+      else client.socket.destroy();
+      await until(() => stats('a').inFlight === 0);
+      expect(stats('a').failed).toBe(failed);
+    });
+
+    test('a request whose body was given up half read is served, and leaks no slot', async () => {
+      const { raw, calls, stats } = await start({ concurrency: 1 }, (app) =>
+        app.use(async (req, _res, next) => {
+          for await (const chunk of req) if (chunk) break;
+          next();
+        }),
+      );
+      const client = raw().send('GET /a', 'Content-Length: 3');
+      client.socket.write('abc');
+      await until(() => calls.length === 1);
+      calls[0].res.json({});
+      await until(() => stats('a').inFlight === 0 && client.statuses().length > 0);
+      expect(client.statuses()).toEqual([200]);
+    });
+
+    test("signalOf is not misled by an application's req.raw", async () => {
+      const { raw, calls, clock } = await start({ timeout: '10ms' }, (app) =>
+        app.use((req, _res, next) => {
+          Object.assign(req, { raw: Buffer.from('body') });
+          next();
+        }),
+      );
+      raw().send('GET /a');
+      await until(() => calls.length === 1);
+      await clock.advance(10);
+      expect(calls[0].signal.aborted).toBe(true);
+    });
+
+    test("a route's own types pass through protect", async () => {
+      const { spillway } = spillwayOf({});
+      const options: ProtectOptions = {
+        resource: 'a',
+        rate: { limit: 2, per: ['page', 'key'] },
+        attributes: { page: (req) => req.query.page, key: (req) => req.headers['x-key'] },
+        fallback: (error, _req, res) => res.json(error.reason),
+      };
+      const typed: RequestHandler<{ id: string }, string> = (req, res) => void res.json(req.params.id);
+      const app = express()
+        .get('/a/:id', protect(spillway, options, typed))
+        .get('/b/:id', protect(spillway, options), (req, res) => res.json(req.params.id.toUpperCase()));
+      const { http } = serve(await listen(createServer(app)));
+      await http.get('/a/x').expect('"x"');
+      await http.get('/b/x').expect('"X"');
+      await http.get('/b/x').expect('"rate"');
     });
 
     /** Holds each request back until its client has left. */

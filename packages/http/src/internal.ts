@@ -4,8 +4,7 @@ export { expressLike, shareShapes } from './express-like';
 export type { Framework } from './framework';
 export { Guard } from './guard';
 export type { Admission } from './guard';
-export { isThenable, Middleware } from './middleware';
-export type { Fallback, Handler } from './middleware';
+export { Middleware } from './middleware';
 export { writtenPath } from './node-http';
 export { checkHttpOptions } from './options';
 export { clientAddress, DEFAULT_IPV6_PREFIX } from './request/client-address';
@@ -26,3 +25,4 @@ export {
 } from './response/answers';
 export { Takeover } from './response/takeover';
 export { signalOf } from './signal';
+export { isThenable } from './thenable';

@@ -6,14 +6,11 @@ import { ClientLeft } from './request/visit';
 import type { Visit } from './request/visit';
 import { clearAnswer, deservesFallback, errorOf, prepareFallback, prepareRefusal } from './response/answers';
 import { Takeover } from './response/takeover';
+import { isThenable } from './thenable';
 
 export type Next = (error?: unknown) => void;
 export type Handler<Req, Res> = (req: Req, res: Res, next: Next) => unknown;
 export type Fallback<Req, Res> = (error: FallbackError, req: Req, res: Res, next: Next) => unknown;
-
-export function isThenable(value: unknown): value is PromiseLike<unknown> {
-  return typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
-}
 
 /** To `next`, nothing means success, so a throw of nothing needs an error in its place. */
 function asError(thrown: unknown): unknown {

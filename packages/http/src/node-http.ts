@@ -8,6 +8,7 @@ import { Guard } from './guard';
 import { Middleware } from './middleware';
 import type { Fallback, Handler, Next } from './middleware';
 import type { HttpOptions } from './options';
+import { ClientLeft } from './request/visit';
 import { clearAnswer, isClientError } from './response/answers';
 
 /** The options of `protect` for `node:http`. */
@@ -46,7 +47,9 @@ const nodeHttp: Framework<IncomingMessage> = {
 
 /** Stands in for a framework's last handler. */
 function finish(spillway: Spillway, res: ServerResponse, error: unknown): void {
-  const { status, statusCode } = Object(error) as { status?: number; statusCode?: number };
+  const { status, statusCode, cause } = Object(error) as Error & { status?: number; statusCode?: number };
+  // The handler has heeded its signal, and there is nobody to answer.
+  if (error instanceof ClientLeft || cause instanceof ClientLeft) return;
   const known = isClientError(error) || status === 503;
   if (error !== undefined && !known) {
     const message = 'A handler threw, and the client got a 500. Catch the error, or give protect a fallback.';

@@ -1,15 +1,18 @@
 import type { ServerResponse } from 'node:http';
-import type { Duration, Policy, Value } from 'spillway';
+import { types } from 'node:util';
+import type { Duration, Policy, Refusal, Value } from 'spillway';
 import { checkOptionNames, isRecord, notADuration, POLICY_KEYS, show, toMs } from 'spillway/internal/core';
 
 /** Which quota headers to send. */
 export type HeaderStyle = 'ietf' | 'legacy' | false;
 
-/** Reads one attribute from a request. */
-export type AttributeReader<C> = (request: C) => Value | undefined;
+/** Reads one attribute from a request. A list or an object, which a client can make of any field, is no key. */
+export type AttributeReader<C> = (
+  request: C,
+) => Value | boolean | null | undefined | readonly unknown[] | Record<string, unknown>;
 
 /** What a fallback gets: a `RefusedError` with the status of its default answer, or whatever the handler threw. */
-export type FallbackError = Error & { status?: number };
+export type FallbackError = Error & Partial<Omit<Refusal, 'ok'>> & { status?: number };
 
 /** The options of `protect` that are the same in every framework. */
 export interface HttpOptions<C, Res = ServerResponse> extends Policy {
@@ -33,6 +36,9 @@ type Check = readonly [isValid: (value: unknown) => boolean, expected: string];
 
 const isFunction = (value: unknown): boolean => typeof value === 'function';
 
+/** Admission does not wait for these functions, and would take a promise for an answer. */
+const isSynchronous = (value: unknown): boolean => isFunction(value) && !types.isAsyncFunction(value);
+
 /** Whether a value can be a call's cost. */
 export function isCost(value: unknown): value is number {
   return typeof value === 'number' && value >= 0 && value < Infinity;
@@ -40,11 +46,14 @@ export function isCost(value: unknown): value is number {
 
 const CHECKS: Readonly<Record<string, Check>> = {
   attributes: [
-    (value) => isRecord(value) && Object.values(value).every(isFunction),
-    'an object of functions, as in { caller: (req) => req.user?.id }',
+    (value) => isRecord(value) && Object.values(value).every(isSynchronous),
+    'an object of functions that are not async, as in { caller: (req) => req.user?.id }',
   ],
-  cost: [(value) => isCost(value) || isFunction(value), 'a finite number, 0 or more, or a function'],
-  succeeded: [isFunction, 'a function'],
+  cost: [
+    (value) => isCost(value) || isSynchronous(value),
+    'a finite number, 0 or more, or a function that is not async',
+  ],
+  succeeded: [isSynchronous, 'a function that is not async'],
   fallback: [isFunction, 'a function'],
   headers: [
     (value) => value === 'ietf' || value === 'legacy' || value === false,

@@ -1,12 +1,13 @@
 import { createServer } from 'node:http';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { json } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { protect, signalOf } from 'spillway/http';
 import type { ProtectOptions } from 'spillway/http';
 import { conformance } from './conformance';
 import { adapt } from './conformance/driver';
 import type { Options, Reply } from './conformance/driver';
-import { listen, servers, spillwayOf } from './conformance/fixture';
+import { listen, servers, spillwayOf, until } from './conformance/fixture';
 
 function send(res: ServerResponse, { status, headers = {}, body, stream }: Reply) {
   if (status !== undefined) res.statusCode = status;
@@ -77,6 +78,18 @@ describe('with no framework', () => {
     expect(codes()).toEqual(['SPILLWAY_HANDLER_THREW']);
   });
 
+  test('a handler that stops because its client left is no warning', async () => {
+    const { spillway, codes, stats } = spillwayOf({ '/*': { concurrency: 1 } });
+    const listener = protect(spillway, {}, (req) => sleep(60_000, 0, { signal: signalOf(req) }));
+    const client = serve(await listen(createServer(listener)))
+      .raw()
+      .send('GET /');
+    await until(() => stats('/*').inFlight === 1);
+    client.socket.destroy();
+    await until(() => stats('/*').inFlight === 0);
+    expect(codes()).toEqual([]);
+  });
+
   test.each([
     [{ rate: { limit: 5 } }, /a policy needs a name/],
     [{ resource: 'a', limit: 5 }, /'limit'.*belongs in a rate rule/],
@@ -85,6 +98,9 @@ describe('with no framework', () => {
     [{ cost: NaN }, /cost must be a finite number/],
     [{ headers: true }, /headers must be 'ietf', 'legacy' or false/],
     [{ attributes: { caller: 'x' } }, /attributes must be an object of functions/],
+    [{ attributes: { caller: async () => 'x' } }, /attributes must be .* not async/],
+    [{ succeeded: async () => false }, /succeeded must be .* not async/],
+    [{ cost: async () => 1 }, /cost must be .* not async/],
     [{ ipv6Prefix: 129 }, /ipv6Prefix must be/],
     [{ abandonAfter: 30 }, /abandonAfter: 30 has no unit/],
   ])('refuses the options %j', (options, message) => {

@@ -1,5 +1,14 @@
+import { Stream } from 'node:stream';
+import type { Readable } from 'node:stream';
 import type { Context, Response } from 'koa';
 import { Takeover } from 'spillway/internal/http';
+
+function ignore(): void {}
+
+/** Koa closes a stream that it is given and hears its errors. One that is never sent needs the same. */
+function discard(body: unknown): void {
+  if (body instanceof Stream) (body as Partial<Readable> & Stream).on('error', ignore).destroy?.();
+}
 
 /**
  * A context of its own for the answer to a timeout. The handler still runs with the original, which earlier
@@ -10,17 +19,23 @@ export class StandIn {
   private readonly takeover: Takeover;
 
   constructor(private readonly original: Context) {
-    this.takeover = new Takeover(original.res, () => {});
+    this.takeover = new Takeover(original.res, ignore);
     const { res } = this.takeover;
     const response = Object.create(Object.getPrototypeOf(original.response) as object) as Response;
-    this.ctx = Object.assign(Object.create(original) as Context, { res, response });
+    // Koa makes the cookie jar on first use, and one made earlier writes to the original response.
+    this.ctx = Object.assign(Object.create(original) as Context, {
+      res,
+      response,
+      cookies: undefined as never,
+    });
     Object.assign(response, original.response, { res, ctx: this.ctx });
 
-    const ignore = (): void => {};
     Object.defineProperty(original.response, 'body', {
       configurable: true,
       get: () => response.body,
-      set: ignore,
+      set: (late) => {
+        if (late !== response.body) discard(late);
+      },
     });
     Object.defineProperty(original, 'respond', { configurable: true, get: () => true, set: ignore });
   }

@@ -1,5 +1,6 @@
 import { createServer } from 'node:http';
 import { createRequire } from 'node:module';
+import { PassThrough } from 'node:stream';
 import { json } from 'node:stream/consumers';
 import Router from '@koa/router';
 import Koa3 from 'koa';
@@ -101,6 +102,22 @@ describe.each([
         '503',
         undefined,
       ]);
+    });
+
+    test('after a timeout, a late stream is closed and its error heard, and the fallback can set a cookie', async () => {
+      const { spillway, clock } = spillwayOf({ '/*': { timeout: '10ms' } });
+      const contexts: Context[] = [];
+      const app = new Koa()
+        .use((ctx, next) => (ctx.cookies.get('sid') ? undefined : next()))
+        .use(protect(spillway, { fallback: (_error, ctx) => ctx.cookies.set('stale', '1') }))
+        .use((ctx) => new Promise(() => contexts.push(ctx)));
+      const { http } = serve(await listen(createServer(app.callback())));
+      const response = http.get('/').then(({ headers }) => headers['set-cookie']);
+      await until(() => contexts.length === 1);
+      await clock.advance(10);
+      expect(await response).toEqual([expect.stringMatching(/^stale=1;/)]);
+      const late = (contexts[0].body = new PassThrough());
+      expect([late.destroyed, late.emit('error', new Error('no such file'))]).toEqual([true, true]);
     });
 
     test("an app-wide fallback does not hide the application's errors", async () => {

@@ -64,7 +64,7 @@ function controllerOf({ method, path, protect, handle }: RouteSpec) {
     }
   }
   if (protect === undefined) return Route;
-  const { attributes: _, ...options } = adapt(protect, reqOf);
+  const { attributes: _, fallback: __, ...options } = adapt(protect, reqOf);
   const { fallback, rate } = protect;
   Protect(options)(Route);
   if (fallback) Degrade({ fallback: (error, _request, res) => answer(res, () => fallback(error)) })(Route);

@@ -7,6 +7,7 @@ import type { AbortListener, Entrance, LiveResource, Quota } from 'spillway/inte
 import type { Framework } from '../framework';
 import type { HttpOptions } from '../options';
 import { parameter } from '../routes/segments';
+import { isThenable } from '../thenable';
 import { clientAddress } from './client-address';
 import { field, own } from './fields';
 import type { SetupChecks } from './setup-checks';
@@ -19,6 +20,15 @@ export interface Issuer<C> {
   readonly options: HttpOptions<C>;
   readonly checks: SetupChecks<C>;
   readonly abandonAfterMs: number;
+}
+
+/** A promise is truthy and present, so taking one for an answer would refund or allow every request. */
+function unpromised<T>(result: T): T {
+  if (!isThenable(result)) return result;
+  if (result instanceof Promise) result.catch(() => {});
+  throw new TypeError(
+    'It returned a promise. Await the value in earlier middleware, and read it from the request',
+  );
 }
 
 /** A request's passage through one `protect`. Its attributes are read from the request, each only if a rule asks. */
@@ -56,7 +66,10 @@ export class RequestTicket<C> extends Ticket implements Entry {
   }
 
   override group(name: string, resource: string): unknown {
-    return name === 'ip' ? this.address(this.visit.ipv6Prefix) : super.group(name, resource);
+    if (name === 'ip') return this.address(this.visit.ipv6Prefix);
+    const value = super.group(name, resource);
+    if (typeof value === 'object' && this.visit.attributes?.has(name)) this.issuer.checks.key(name, value);
+    return value;
   }
 
   override addQuota(quota: Quota): void {
@@ -85,7 +98,8 @@ export class RequestTicket<C> extends Ticket implements Entry {
   succeeded(status: number): boolean {
     const { options, checks } = this.issuer;
     try {
-      return options.succeeded ? options.succeeded(this.context, this.res) : status >= 200 && status < 300;
+      if (options.succeeded === undefined) return status >= 200 && status < 300;
+      return unpromised(options.succeeded(this.context, this.res));
     } catch (error) {
       checks.threw('succeeded', 'the request counts as a failure', error);
       return false;
@@ -141,7 +155,7 @@ export class RequestTicket<C> extends Ticket implements Entry {
 
   private supplied(name: string): unknown {
     try {
-      return this.visit.attributes!.get(name)!(this.context);
+      return unpromised(this.visit.attributes!.get(name)!(this.context));
     } catch (error) {
       this.issuer.checks.threw(`The attribute ${name}`, 'the request lacks it', error);
       return undefined;

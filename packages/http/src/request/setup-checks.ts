@@ -62,6 +62,16 @@ export class SetupChecks<C> {
     );
   }
 
+  /** The application has supplied an object as a key. A client can send a plain one, but no instance of a class. */
+  key(name: string, value: object | null): void {
+    const prototype: unknown = value && !Array.isArray(value) && Object.getPrototypeOf(value);
+    if (!prototype || Object.getPrototypeOf(prototype) === null) return;
+    this.registry.runtime.events.warn(
+      'SPILLWAY_ATTRIBUTE_NOT_TEXT',
+      `The attribute ${name} is an object, so all its values share one counter. Return text, as in String(id).`,
+    );
+  }
+
   /** One of the application's option functions has thrown. */
   threw(option: string, consequence: string, error: unknown): void {
     this.registry.runtime.events.warn('SPILLWAY_OPTION_THREW', `${option} threw, so ${consequence}.`, error);

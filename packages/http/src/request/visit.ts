@@ -161,15 +161,17 @@ export class Visit {
     this.closed = true;
     const { res, entries } = this;
     const answered = res.writableEnded;
+    // `pipeline` destroys the response with the error of a source that fails.
+    const broken = !answered && Boolean(res.errored);
     if (entries !== undefined) {
       const status = res.statusCode;
-      const outcome = answered ? (status >= 500 ? 'failure' : 'success') : 'ignored';
+      const outcome = answered ? (status >= 500 ? 'failure' : 'success') : broken ? 'failure' : 'ignored';
       for (const entry of entries)
         if (!entry.settled) entry.settle(outcome, answered && entry.succeeded(status));
     }
     if (!answered) this.abort(new ClientLeft());
     if (!this.replaced) {
-      if (answered) this.workEnded = true;
+      if (answered || broken) this.workEnded = true;
       else this.watchForLateEnd();
     }
     this.awaitWork();
@@ -182,9 +184,10 @@ export class Visit {
     this.controller?.abort(reason);
   }
 
-  /** Where no promise shows a handler's end, its call of `res.end` is the only sign. */
+  /** Where no promise shows a handler's end, the signs are its call of `res.end`, or that its stream is cut off. */
   private watchForLateEnd(): void {
     const { res } = this;
+    res.once('unpipe', () => this.endWork());
     const end = res.end.bind(res) as (...args: unknown[]) => ServerResponse;
     res.end = (...args: unknown[]) => {
       this.endWork();

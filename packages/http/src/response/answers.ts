@@ -1,5 +1,6 @@
 import { STATUS_CODES } from 'node:http';
 import type { ServerResponse } from 'node:http';
+import { Http2ServerResponse } from 'node:http2';
 import { RefusedError } from 'spillway';
 import type { Reason, Refusal } from 'spillway';
 import type { FallbackError } from '../options';
@@ -10,7 +11,7 @@ export const CONTENT_HEADER =
   /^(content-(?!security)|(etag|last-modified|expires|cache-control|location|transfer-encoding)$)/i;
 
 /** 429 where this client asks too much, 503 where the service cannot answer anyone, 403 for `denied`. */
-export function statusOf({ reason, keyed }: Refusal): number {
+function statusOf({ reason, keyed }: Refusal): number {
   if (reason === 'denied') return 403;
   return reason === 'rate' || (reason === 'concurrency' && keyed) ? 429 : 503;
 }
@@ -41,7 +42,7 @@ export function prepareRefusal(res: ServerResponse, refusal: Refusal): string {
 export function clearAnswer(res: ServerResponse): void {
   for (const name of res.getHeaderNames()) if (CONTENT_HEADER.test(name)) res.removeHeader(name);
   res.statusCode = 200;
-  res.statusMessage = '';
+  if (!(res instanceof Http2ServerResponse)) res.statusMessage = '';
 }
 
 /** Readies a response for a fallback. `Retry-After` is added only if the fallback answers with an error status. */

@@ -30,18 +30,16 @@ export class Takeover<Res extends ServerResponse = ServerResponse> {
   constructor(original: Res, onLateEnd: () => void) {
     const members = original as unknown as Record<string, Method>;
     for (const name of METHODS) this.guardMethod(members, name, onLateEnd);
-    for (const name of FIELDS) this.guardField(members, name);
+    this.guardFields(original);
+    this.hideHead(original);
     // Middleware such as sessions ends the response some time after it was asked to, and the head goes then.
     const writeImplicitHead = members._implicitHeader;
     members._implicitHeader = () => this.pass(() => writeImplicitHead.call(original));
-    // Frameworks destroy the connection on an error that comes after the headers, and by then it serves another request.
-    original.once('close', () =>
-      Object.defineProperty(original, 'headersSent', { value: false, configurable: true }),
-    );
 
     const res: Res = new Proxy(original, {
       get: (_, name) => {
-        if (typeof name !== 'string' || !METHODS.includes(name)) return Reflect.get(original, name);
+        if (typeof name !== 'string' || !METHODS.includes(name))
+          return this.pass(() => Reflect.get(original, name));
         // Read now, because whoever asks may be about to wrap it.
         const method = members[name];
         return (...args: unknown[]) => {
@@ -85,14 +83,36 @@ export class Takeover<Res extends ServerResponse = ServerResponse> {
     };
   }
 
-  private guardField(members: Record<string, unknown>, name: string): void {
-    let value = members[name];
-    Object.defineProperty(members, name, {
+  private guardFields(original: Res): void {
+    // The fields live on in a copy, because on HTTP/2 they are accessors, which must still be called.
+    const copy = Object.create(
+      Object.getPrototypeOf(original) as object,
+      Object.getOwnPropertyDescriptors(original),
+    ) as Record<string, unknown>;
+    for (const name of FIELDS) {
+      Object.defineProperty(original, name, {
+        configurable: true,
+        get: () => copy[name],
+        set: (value) => {
+          if (this.allows(name, undefined)) copy[name] = value;
+        },
+      });
+    }
+  }
+
+  /**
+   * Frameworks destroy the connection on an error that comes after the headers, which would cut off the substitute
+   * answer or the next request. So whoever is shut out sees none sent, except as it finishes, when loggers look.
+   */
+  private hideHead(original: Res): void {
+    const prototype = Object.getPrototypeOf(original) as object;
+    let finishing = false;
+    original.prependOnceListener('finish', () => (finishing = true));
+    original.once('close', () => (finishing = false));
+    Object.defineProperty(original, 'headersSent', {
       configurable: true,
-      get: () => value,
-      set: (next) => {
-        if (this.allows(name, undefined)) value = next;
-      },
+      get: () =>
+        (finishing || this.allows('end', undefined)) && Reflect.get(prototype, 'headersSent', original),
     });
   }
 }

@@ -170,6 +170,28 @@ export function attributes(start: Start, { lacks = [] }: Driver) {
     expect(codes()).toEqual(['SPILLWAY_OPTION_THREW']);
   });
 
+  test('an attribute that is a promise is missing, and lets nobody in', async () => {
+    const caller = (() => Promise.reject(new Error('no session'))) as never;
+    const { statuses, codes } = await start(
+      { '/*': { allow: { caller: true } } },
+      { options: { attributes: { caller } }, routes: [route('get', '/a')] },
+    );
+    expect([await statuses('GET /a'), codes()]).toEqual([[403], ['SPILLWAY_OPTION_THREW']]);
+  });
+
+  test.each([
+    ['an instance of a class', new URL('http://shop.test'), ['SPILLWAY_ATTRIBUTE_NOT_TEXT']],
+    ['an object that a client could send', { id: 1 }, []],
+    ['a list', ['a'], []],
+    ['null', null, []],
+  ])('a key that is %s shares one counter', async (_kind, value, warnings) => {
+    const { statuses, codes } = await start(
+      { '/*': { rate: { limit: 1, per: 'caller' } } },
+      { options: { attributes: { caller: () => value as never } }, routes: [route('get', '/a')] },
+    );
+    expect([await statuses('GET /a', 'GET /a'), codes()]).toEqual([[200, 429], warnings]);
+  });
+
   test('a cost from the request is weighed, and a bad one is a 400 that harms no counter', async () => {
     const protect = {
       resource: 'a',

@@ -84,6 +84,19 @@ export function outcomes(start: Start) {
     expect(await statuses(...told(303, 303, 200, 303))).toEqual([303, 303, 200, 429]);
   });
 
+  test('a promise from succeeded is no success', async () => {
+    const protect: Options = {
+      ...logins,
+      rate: { ...logins.rate, limit: 1 },
+      succeeded: () => Promise.resolve(false) as never,
+    };
+    const { statuses, codes } = await start(
+      {},
+      { routes: [route('get', '/a', { protect, handle: asTold })] },
+    );
+    expect([await statuses(...told(401, 401)), codes()]).toEqual([[401, 429], ['SPILLWAY_OPTION_THREW']]);
+  });
+
   test("a fallback's 200 is no success to count: failures", async () => {
     const protect: Options = { resource: 'a', fallback: () => ({ body: {} }) };
     const { statuses } = await start(
