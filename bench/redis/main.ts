@@ -3,6 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import type { AddressInfo } from 'node:net';
+import { mock } from 'node:test';
 import type { Options } from 'express-rate-limit';
 import { Redis } from 'ioredis';
 import { RedisStore as PeerStore } from 'rate-limit-redis';
@@ -50,6 +51,23 @@ local used = (old and struct.unpack('<d', old) or 0) + 1
 redis.call('SET', KEYS[1], struct.pack('<dd', used, time[1] * 1000 + time[2] / 1000), 'PX', '60000')
 return used`;
 
+const SCRIPT_ALONE = "floor: Spillway's script on a bare client";
+
+const RATE = { limit: LIMIT, window: '1m', per: 'ip' } as const;
+
+/** The command that Spillway sends for one decision about the key `ip`: a script's name, 1, a key and a request. */
+async function recordCommand(client: Redis): Promise<[string, string, string, Buffer]> {
+  const spy = mock.method(client, 'callBuffer');
+  const spillway = new Spillway({ store: new RedisStore(client, { prefix: 'recorded:', timeout: '5s' }) });
+  await spillway.resource('api', { rate: RATE }).enter({ attributes: { ip: 'ip' } });
+  await spillway.close();
+  spy.mock.restore();
+  const commands = spy.mock.calls.map(
+    (call) => call.arguments[1] as unknown as [string, string, string, Buffer],
+  );
+  return commands.find(([, , key]) => key.endsWith(':ip'))!;
+}
+
 const subjects: Subjects = {
   [FLOOR]: subject(async (client) => {
     const sha = (await client.script('LOAD', FLOOR_SCRIPT)) as string;
@@ -58,12 +76,23 @@ const subjects: Subjects = {
     };
   }),
 
+  [SCRIPT_ALONE]: subject(async (client) => {
+    const [sha, , key, request] = await recordCommand(client);
+    const stem = key.slice(0, -'ip'.length);
+    // A request starts with its deadline, and ends with the age of its rule.
+    request.writeDoubleLE(Infinity);
+    request.writeDoubleLE(Infinity, request.length - 8);
+    return async (ip) => {
+      await client.callBuffer('evalsha', sha, 1, stem + ip, request);
+    };
+  }),
+
   spillway: subject((client) => {
     const spillway = new Spillway({ store: new RedisStore(client) }).on('store', ({ error }) => {
       console.error('Decisions made in memory would not count.', error);
       process.exit(1);
     });
-    const api = spillway.resource('api', { rate: { limit: LIMIT, window: '1m', per: 'ip' } });
+    const api = spillway.resource('api', { rate: RATE });
     return async (ip) => {
       const permit = await api.enter({ attributes: { ip } });
       if (!permit.ok) throw new Error('refused');

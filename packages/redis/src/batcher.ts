@@ -11,6 +11,8 @@ const FULL = 32;
 export class Batcher {
   private filling: Batch[] = [];
   private scheduled = false;
+  /** The cheapest way to run after the code that is running now. */
+  private readonly soon = Promise.resolve();
 
   constructor(private readonly dispatcher: Dispatcher) {}
 
@@ -24,7 +26,7 @@ export class Batcher {
     if (this.scheduled) return;
     this.scheduled = true;
     // With nothing on its way there is nothing to gain by waiting for the rest of the turn.
-    if (this.dispatcher.idle) process.nextTick(this.onSchedule);
+    if (this.dispatcher.idle) void this.soon.then(this.onSchedule);
     else setImmediate(this.onSchedule);
   }
 

@@ -5,7 +5,7 @@ import { checkOptionNames, notADuration, show, toMs } from 'spillway/internal/co
 export interface RedisStoreOptions {
   /** The start of every key. Instances with the same prefix share their limits. Default `'spillway:'`. */
   prefix?: string;
-  /** The longest that a call waits for Redis. Default `'100ms'`. */
+  /** The longest that a call waits for Redis to answer it. Default `'100ms'`. */
   timeout?: Duration;
   /**
    * What shared rules do while Redis is out: enforce this instance's share of the limit, admit every call, or

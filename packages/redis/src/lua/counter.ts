@@ -22,7 +22,7 @@ const FIELDS = 'at, amount, earlier, bannedUntil, runs, life, partial, firstAt, 
  */
 export const DECLARE_COUNTER = `
 local key, ${FIELDS}
-local pcall, parked, lastLife, expiry = redis.pcall`;
+local names, pcall, parked, lastLife, expiry = KEYS, redis.pcall`;
 
 /** Makes `runs` whole. */
 export const READ_RUNS = `if partial then runs, partial, inPlace = call('GETRANGE', key, '32', '-1'), false, false end`;
@@ -75,11 +75,11 @@ function unpark(counter: string): string {
 
 /** Takes the counter of `KEYS[index]` in hand. */
 export const HOLD = `
-if KEYS[index] ~= key then
+if names[index] ~= key then
   if key and parked then parked[key] = { ${FIELDS} }
   elseif key then ${SAVE}
   end
-  key = KEYS[index]
+  key = names[index]
   if parked and parked[key] then ${unpark('parked[key]')}
   else ${LOAD}
   end
