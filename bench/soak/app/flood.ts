@@ -6,7 +6,7 @@ import type { Span } from '../protocol';
 const PAUSE_MS = 10;
 
 /** A slice is a millisecond or two of work, also when the flood has fallen behind. */
-const MOST_IN_A_SLICE = 150;
+const MOST_IN_A_SLICE = 250;
 
 /** One key in so many goes over its limit and is banned, opens its breaker, is overlong, or goes to Redis too. */
 const ONE_IN = { banned: 7, failing: 11, overlong: 101, shared: 20 };

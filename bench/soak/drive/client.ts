@@ -30,7 +30,7 @@ export class Client {
   aborted = 0;
   readonly statuses = new Tally();
   readonly surprises = new Tally();
-  /** By known key: when each request that got a 200 was sent and answered. */
+  /** By known key: when each request that was not refused was sent and answered. */
   readonly admitted = new Map<string, Span[]>();
   /** It drops an idle connection before a server would. */
   private readonly agent = new Agent({ keepAlive: true, timeout: 2000 });
@@ -51,7 +51,7 @@ export class Client {
       const status = response.statusCode!;
       this.statuses.add(String(status));
       if (!expect.includes(status)) this.surprises.add(`${method} ${path} got ${status}`);
-      if (key === undefined || status !== 200) return;
+      if (key === undefined || REFUSALS.includes(status)) return;
       if (!this.admitted.has(key)) this.admitted.set(key, []);
       this.admitted.get(key)!.push({ from, to: now() });
     } catch (error) {

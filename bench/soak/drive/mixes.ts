@@ -21,6 +21,14 @@ const or = (...statuses: number[]): number[] => [...statuses, ...REFUSALS];
 
 const CHECKOUT: Ask = { method: 'POST', path: '/checkout', body: { card: 'good' }, expect: or(200, 202) };
 
+/** One limit for all three apps. Its path has no route, whose own rules could refuse and so give the quota back. */
+export const RATION: Ask = {
+  path: '/ration',
+  headers: { 'X-Ration': 'one' },
+  expect: or(404),
+  key: 'ration',
+};
+
 export const MIXES: Readonly<Record<AppName, Mix>> = {
   shop: {
     plain: { path: '/search?q=tea' },

@@ -1,6 +1,6 @@
 import type { App } from './app';
 import type { Ask, Client } from './client';
-import { MIXES } from './mixes';
+import { MIXES, RATION } from './mixes';
 import type { Schedule } from './schedule';
 
 function copies<T>(count: number, item: T): T[] {
@@ -19,7 +19,7 @@ export function scheduleTraffic(schedule: Schedule, client: Client, { name, gree
   schedule.every(100, (round) => send(varied[round % varied.length]));
   schedule.every(1000, (round) => send(troubled[round % troubled.length]));
   schedule.every(110, () => send(hot));
-  schedule.every(90, () => send({ ...plain, headers: { 'X-Ration': 'one' }, key: 'ration' }));
+  schedule.every(90, () => send(RATION));
 
   // The waits vary, so that clients leave before, during and after each step of admission.
   const queued: Ask = { ...slow, headers: { 'X-Queue': 'yes' } };
