@@ -3,7 +3,7 @@ import type { Job } from './wire';
 
 /**
  * A batch goes as soon as it has this many claims. Redis then works on one while this process prepares the
- * next, and no script holds Redis for long. The request counts like jobs in one byte.
+ * next, and no script holds Redis for long. It must stay under 256, as a request counts repeats in one byte.
  */
 const FULL = 32;
 

@@ -21,7 +21,7 @@ export class Health {
   private report: ((event: StoreEvent) => void) | undefined = undefined;
   private timer: NodeJS.Timeout | undefined = undefined;
   private beating: Promise<void> | undefined = undefined;
-  /** Until then the count may not fall: after an outage, the others need time to be seen again. */
+  /** Until then the count may not fall: after an outage or a restart, the others need time to be seen again. */
   private settlesAt = 0;
   private unheardBeats = 0;
   private skipped = 0;
@@ -72,6 +72,11 @@ export class Health {
     for (const key of this.probes()) if (this.masterOf(key) !== link.masterOf(slot)) void this.touch(key);
   }
 
+  /** Redis may come back empty, and so soon that no command fails. */
+  holdCount(): void {
+    this.settlesAt = performance.now() + ALIVE_MS;
+  }
+
   beat(): void {
     if (this.report === undefined || !this.link.isReady()) return;
     this.beating ??= this.check().finally(() => (this.beating = undefined));
@@ -96,9 +101,8 @@ export class Health {
     const keys = [instances, ...others];
     const [seen] = await Promise.all(keys.map(async (key) => this.touch(key)));
     if (seen === undefined || (!this.up && this.failedSlots().length > 0)) return;
-    const now = performance.now();
-    if (!this.up) this.settlesAt = now + ALIVE_MS;
-    this.instances = now < this.settlesAt ? Math.max(this.instances, seen) : seen;
+    if (!this.up) this.holdCount();
+    this.instances = performance.now() < this.settlesAt ? Math.max(this.instances, seen) : seen;
     if (this.up) return;
     this.up = true;
     this.report?.({ state: 'up' });

@@ -48,7 +48,10 @@ export class RedisStore implements Store {
     this.listeners = {
       ready: onConnect,
       connect: onConnect,
-      close: () => courier.abandonSent(),
+      close: () => {
+        health.holdCount();
+        courier.abandonSent();
+      },
       // Listening also keeps an error from ending the process.
       error: (error) => {
         if (!link.isReady()) health.fail(error);

@@ -68,21 +68,20 @@ export function writeRequest(jobs: readonly Job[], claimCount: number): Buffer {
       at = request.writeDoubleLE(claim.ageMs, at);
     }
   }
-  return request.subarray(0, at);
+  return at === request.length ? request : request.subarray(0, at);
 }
 
 /** Fills in the answers of a batch's claims. */
 export function readReply(jobs: readonly Job[], reply: Buffer): void {
-  const view = new DataView(reply.buffer, reply.byteOffset, reply.length);
-  const time = view.getFloat64(0, true);
+  const time = reply.readDoubleLE(0);
   let at = TIME_BYTES;
   for (const { task, claims } of jobs) {
     if (task === Task.giveBack) continue;
     for (const claim of claims) {
       claim.answer = ANSWERS[reply[at]];
-      claim.waitMs = view.getFloat64(at + 1, true);
-      claim.used = view.getFloat64(at + 9, true);
-      const laterMs = view.getFloat64(at + 17, true);
+      claim.waitMs = reply.readDoubleLE(at + 1);
+      claim.used = reply.readDoubleLE(at + 9);
+      const laterMs = reply.readDoubleLE(at + 17);
       if (claim.answer === 'over') claim.bannedMs = laterMs;
       else claim.resetMs = laterMs;
       // A leaky bucket knows its last turn by when it will be empty, and a window a call by its time.

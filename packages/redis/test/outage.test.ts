@@ -147,6 +147,20 @@ describeWith('redis-server', 'an outage', () => {
     expect(await burst(a.api, 20, as('later'))).toBe(5);
   });
 
+  test('finds the count of instances unharmed by an empty restart that no command noticed', async () => {
+    const server = await ownServer();
+    const late = SINGLE.ioredis(server.port);
+    const [a] = [SINGLE.ioredis(server.port), late].map((client) =>
+      instance(client, TEN, { prefix: 'both:' }),
+    );
+    await until(() => a.store.instances === 2);
+    late.disconnect();
+    await Promise.all([server.command('CLIENT', 'KILL', 'TYPE', 'normal'), server.command('FLUSHALL')]);
+    const before = await server.calls('zcard');
+    await until(async () => (await server.calls('zcard')) >= before + 2);
+    expect(a.store.instances).toBe(2);
+  });
+
   test('does not find a bucket overfull on the instance that took all the calls', async () => {
     const server = await ownServer();
     const policy: Policy = { rate: { limit: 10, window: '1h', algorithm: 'token-bucket' } };

@@ -162,6 +162,39 @@ function suite(client: () => Redis | undefined) {
     expect((await next).ok).toBe(true);
   });
 
+  test.each([
+    ['the last turn comes back', 5, 1, 350],
+    ['the last turn comes back', 20, 1, 125],
+    ['an earlier turn stays taken', 5, 0, 550],
+    ['an earlier turn stays taken', 20, 0, 175],
+  ])('%s when its call leaves after the pace is edited to %d', async (_what, limit, leaver, nextTurn) => {
+    const rule = { algorithm: 'leaky-bucket', maxWait: '1s' } as const;
+    const { api, edit, advance, clock } = setUp({ ...rule, limit: 10 });
+    const waiters = [new AbortController(), new AbortController()];
+    await api.enter();
+    for (const { signal } of waiters) api.enter({ signal }).catch(() => {});
+    await advance(50);
+    edit({ ...rule, limit });
+    await advance(25);
+    waiters[leaver].abort();
+    const turn = api.enter().then(() => clock.now());
+    for (let step = 0; step < 20; step++) await advance(25);
+    expect(await turn).toBe(nextTurn);
+  });
+
+  test('a window with more runs than one read brings expires them one by one', async () => {
+    const { api, advance } = setUp({ limit: 40 });
+    for (let run = 0; run < 40; run++) {
+      expect(await burst(api, 1)).toBe(1);
+      await advance(20);
+    }
+    for (const cost of [1, 16, 17, 40]) {
+      expect(await api.enter({ cost })).toMatchObject({ retryAfterMs: 180 + 20 * cost });
+    }
+    await advance(780);
+    expect(await burst(api, 40)).toBe(30);
+  });
+
   test('a call that is aborted as it is judged uses no quota', async () => {
     const { api, quiet } = setUp({ limit: 1 });
     const leaving = new AbortController();

@@ -123,11 +123,15 @@ describeWith('redis-server', 'RedisStore', () => {
 
   test('a counter that something else has overwritten starts afresh', async () => {
     const { api, events } = instance(connect(), FIVE);
-    for (const spoil of ['SET', 'LPUSH']) {
+    for (const [spoil, junk] of [
+      ['SET', 'junk'],
+      ['SET', 'junk'.repeat(25)],
+      ['LPUSH', 'junk'],
+    ]) {
       await api.enter();
       const [name] = await counters();
       await server.command('DEL', name);
-      await server.command(spoil, name, 'junk');
+      await server.command(spoil, name, junk);
       expect(await burst(api, 6)).toBe(5);
     }
     expect(events).toEqual([]);

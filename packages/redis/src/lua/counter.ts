@@ -5,7 +5,10 @@
 //   bannedUntil     only if there is a ban, or runs
 //   runs            a sliding window's earlier runs, oldest first, each a time and an amount
 //
-// A busy key has a hundred runs. Most of its calls read only the first, and write only `at` and `amount`.
+// A busy key has a hundred runs. Most of its calls look at only the first, and write only `at` and `amount`.
+
+/** The first read takes up to 16 runs. That is all of most counters, and a second read costs more than the bytes. */
+const HEAD_BYTES = 32 + 16 * 16;
 
 /** Redis may count an expiry from a moment a little before the script's `now`. */
 const EXPIRY_MARGIN_MS = 10;
@@ -13,10 +16,10 @@ const EXPIRY_MARGIN_MS = 10;
 /** About 30,000 years. Redis refuses an expiry that does not fit in 64 bits. */
 const LONGEST_LIFE_MS = 1e15;
 
-const FIELDS = 'at, amount, earlier, bannedUntil, runs, life, partial, firstAt, firstAmount, inPlace';
+const FIELDS = 'at, amount, earlier, bannedUntil, runs, life, head, partial, firstAt, firstAmount, inPlace';
 
 /**
- * The counter in hand. While it is `partial`, of its runs only `firstAt` and `firstAmount` have been read.
+ * The counter in hand. While it is `partial`, of its runs only `firstAt` and `firstAmount` are unpacked.
  * `inPlace` means that no more than `at` and `amount` have changed, and its expiry stands. Once a call has
  * several counters, those out of hand are `parked` until the batch ends.
  */
@@ -25,19 +28,23 @@ local key, ${FIELDS}
 local names, pcall, parked, lastLife, expiry = KEYS, redis.pcall`;
 
 /** Makes `runs` whole. */
-export const READ_RUNS = `if partial then runs, partial, inPlace = call('GETRANGE', key, '32', '-1'), false, false end`;
+export const READ_RUNS = `
+if partial then
+  runs = #head < ${HEAD_BYTES} and head:sub(33) or call('GETRANGE', key, '32', '-1')
+  partial, inPlace = false, false
+end`;
 
 const LOAD = `
 -- What is no counter reads as empty, and is overwritten: it must not fail the whole batch.
-local value = pcall('GETRANGE', key, '0', '47')
-local size = #value
-runs, life, partial, inPlace = '', 0, size == 48, true
+head = pcall('GETRANGE', key, '0', '${HEAD_BYTES - 1}')
+local size = #head
+runs, life, partial, inPlace = '', 0, size >= 48 and size % 16 == 0, true
 if size == 24 then
-  bannedUntil, at, amount, earlier = 0, unpack('<ddd', value)
+  bannedUntil, at, amount, earlier = 0, unpack('<ddd', head)
 elseif partial then
-  at, amount, earlier, bannedUntil, firstAt, firstAmount = unpack('<dddddd', value)
+  at, amount, earlier, bannedUntil, firstAt, firstAmount = unpack('<dddddd', head)
 elseif size == 32 then
-  at, amount, earlier, bannedUntil = unpack('<dddd', value)
+  at, amount, earlier, bannedUntil = unpack('<dddd', head)
 else
   at, amount, earlier, bannedUntil, inPlace = 0, 0, 0, 0, false
 end
