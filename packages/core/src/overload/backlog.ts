@@ -6,12 +6,20 @@ const EMPTY_TURNS = 3;
 const FOREIGN_MS = 200;
 /** A turn that takes less than this for each refusal may be busy with the refusals themselves. */
 const REFUSAL_MS = 2;
+/**
+ * A turn reads every open connection, but accepts only one. So when this many in a row have accepted none,
+ * no call waits much longer than a turn, and a turn as short as this leaves nobody behind.
+ */
+const TURNS_WITHOUT_ACCEPT = 2;
+const SHORT_TURN_MS = 60;
+/** Refusing alone works off a backlog in this long. Past it, clients are sending again as fast as they are refused. */
+const FUTILE_MS = 300;
 /** The most work that is taken to have come after an idle moment that nobody saw. */
 const UNSEEN_MS = 250;
 
 /**
  * Tells how long the event loop has been behind. Requests wait in the kernel where no stopwatch sees them,
- * so the only proof that none waits is a loop that finds nothing to do.
+ * so the only proofs that none waits are a loop that finds nothing to do, and short turns that accept no connection.
  */
 export class Backlog {
   readonly strain = new Strain();
@@ -23,6 +31,9 @@ export class Backlog {
   private idleMs = NaN;
   private turnStart = NaN;
   private emptyTurns = 0;
+  private turnsSinceAccept = 0;
+  /** The time, since it was last clear, of turns that did nothing but refuse. */
+  private refusingMs = 0;
   /** Whether a call has started or ended in this turn, and the end of the last turn in which one did. */
   private worked = false;
   private workedAt = -Infinity;
@@ -54,6 +65,10 @@ export class Backlog {
     this.strain.turnCalls++;
   }
 
+  noteAccept(): void {
+    this.turnsSinceAccept = 0;
+  }
+
   /** A call has started (1) or ended (-1). */
   noteWork(change: 1 | -1): void {
     this.strain.count(change);
@@ -68,11 +83,15 @@ export class Backlog {
     this.emptyTurns = turnCalls === 0 ? this.emptyTurns + 1 : 0;
     if (this.worked) this.workedAt = now;
     const quiet = now - Math.max(this.workedAt, this.clearedAt) > FOREIGN_MS;
-    if (quiet && length > REFUSAL_MS * (turnCalls + 1)) this.foreignMs = length;
+    if (length <= REFUSAL_MS * (turnCalls + 1)) this.refusingMs += this.worked ? 0 : length;
+    else if (quiet) this.foreignMs = length;
 
     if (this.emptyTurns >= EMPTY_TURNS) this.clear(now, length);
     else if (length > this.foreignMs / 2 && length < this.foreignMs * 3)
       this.clear(now, Math.min(length, this.foreignMs));
+    else if (this.refusingMs > FUTILE_MS) this.clear(now, 0);
+    else if (this.turnsSinceAccept >= TURNS_WITHOUT_ACCEPT && length < SHORT_TURN_MS) this.clear(now, 0);
+    this.turnsSinceAccept++;
     this.turnStart = now;
     this.strain.endTurn();
     this.worked = false;
@@ -81,11 +100,12 @@ export class Backlog {
   /** Turns go unwatched from now on, so the next one to end has no known start. */
   skipTurns(): void {
     this.turnStart = NaN;
-    this.emptyTurns = this.strain.turnCalls = 0;
+    this.emptyTurns = this.turnsSinceAccept = this.strain.turnCalls = 0;
   }
 
   private clear(at: number, spareMs: number): void {
     this.clearedAt = at;
+    this.refusingMs = 0;
     this.spareMs += spareMs;
     this.strain.addSpare(at, spareMs);
   }

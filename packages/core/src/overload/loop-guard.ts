@@ -1,3 +1,4 @@
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { performance } from 'node:perf_hooks';
 import type { Priority } from '../rules/policy';
 import type { Clock } from '../time/clock';
@@ -19,11 +20,17 @@ export interface EventLoop {
   idleMs(): number;
   /** Calls back at the end of this turn or, from such a callback, the next. It does not wake the loop. */
   afterTurn(callback: () => void): void;
+  /** Calls back for each connection that any server accepts, until the returned function is called. */
+  onAccept(callback: () => void): () => void;
 }
 
 const NODE_LOOP: EventLoop = {
   idleMs: () => performance.nodeTiming.idleTime,
   afterTurn: (callback) => void setImmediate(callback).unref(),
+  onAccept(callback) {
+    subscribe('net.server.socket', callback);
+    return () => unsubscribe('net.server.socket', callback);
+  },
 };
 
 /** Feeds the loop's law. All `shed` rules share one, because they share the loop. */
@@ -34,12 +41,17 @@ export class LoopGuard {
   /** The earliest that the loop can last have idled. */
   private idleAt = -Infinity;
   private calledAt = -Infinity;
-  private watching = false;
+  /** Set while turns are watched. */
+  private stopWatching: (() => void) | undefined = undefined;
 
   constructor(
     private readonly clock: Clock,
     private readonly loop = NODE_LOOP,
   ) {}
+
+  private get watching(): boolean {
+    return this.stopWatching !== undefined;
+  }
 
   refuses(now: number, priority: Priority): boolean {
     this.calledAt = now;
@@ -72,9 +84,13 @@ export class LoopGuard {
 
   private watch(now: number): void {
     const unneeded = this.backlog.clearedAt - this.calledAt > UNNEEDED_MS;
-    this.watching = now - this.idleAt > WATCH_MS && !unneeded;
-    if (this.watching) this.loop.afterTurn(() => this.endTurn());
-    else this.backlog.skipTurns();
+    if (now - this.idleAt > WATCH_MS && !unneeded) {
+      this.stopWatching ??= this.loop.onAccept(() => this.backlog.noteAccept());
+      return this.loop.afterTurn(() => this.endTurn());
+    }
+    this.stopWatching?.();
+    this.stopWatching = undefined;
+    this.backlog.skipTurns();
   }
 
   private endTurn(): void {

@@ -3,10 +3,16 @@ import type { Backlog } from './backlog';
 
 /** The span over which the cost of a call and the demand are measured. */
 const WINDOW_MS = 500;
-/** Shedding ends once all the calls offered would fit in this share of the loop's time. */
+/** Shedding ends once none of the calls offered is refused, or all would fit in this share of the loop's time. */
 const CALM_DEMAND = 0.9;
 /** Calls are booked a little under their cost: a loop that falls behind catches up, but idle time is lost. */
-const PACE = 0.95;
+const PACE = 0.97;
+/** A loop that is busy for this share of a window has had no rest. */
+const FULL = 0.99;
+/** In such a loop, the refusals around a call raise its cost by at most this factor. */
+const MOST_OVERHEAD = 1.4;
+/** A call that comes this soon after a refusal shows what that refusal cost. */
+const REFUSAL_GAP_MS = 1;
 /** Critical calls pass while it catches up. If that takes long, they are booked over their cost. */
 const CATCH_UP_MS = 400;
 const CATCH_UP_PACE = 1.3;
@@ -39,8 +45,12 @@ export class LoopLaw {
   private spareAtStart = 0;
   private admitted = 0;
   private refused = 0;
+  private refusalsMs = 0;
+  /** When the last call came, if it was refused. */
+  private refusedAt = -Infinity;
   private lowCalls = 0;
   private othersFit = false;
+  private fellBehind = false;
 
   constructor(private readonly loop: Backlog) {}
 
@@ -48,6 +58,7 @@ export class LoopLaw {
   update(now: number): void {
     const { clearedAt, behindMs, strain } = this.loop;
     if (this.shedding) {
+      this.fellBehind ||= behindMs > BEHIND_MS / 2;
       // Only when the loop has caught up has all the window's work been paid for.
       if (clearedAt - this.windowStart >= WINDOW_MS) this.closeWindow(now);
     } else if (strain.since > this.windowStart) this.openWindow(now);
@@ -63,8 +74,12 @@ export class LoopLaw {
   /** Whether to refuse a call. A refusal is counted. */
   refuses(now: number, priority: Priority): boolean {
     if (priority === 'low') this.lowCalls++;
-    if (!this.shedding || this.hasRoom(now, priority)) return false;
+    if (!this.shedding) return false;
+    if (now - this.refusedAt < REFUSAL_GAP_MS) this.refusalsMs += now - this.refusedAt;
+    this.refusedAt = -Infinity;
+    if (this.hasRoom(now, priority)) return false;
     this.refused++;
+    this.refusedAt = now;
     if (priority !== 'low') this.othersRefusedAt = now;
     return true;
   }
@@ -76,10 +91,14 @@ export class LoopLaw {
     this.bookedUntil = Math.max(this.bookedUntil, now) + pace * this.costMs;
   }
 
+  private get lead(): number {
+    return Math.max(LEAD_MS, LEAD_CALLS * this.costMs);
+  }
+
   private hasRoom(now: number, priority: Priority): boolean {
     const { behindMs } = this.loop;
+    const { lead } = this;
     const booked = this.bookedUntil - now;
-    const lead = Math.max(LEAD_MS, LEAD_CALLS * this.costMs);
     if (priority === 'critical')
       return booked < lead + CRITICAL_LEAD_MS && Math.min(behindMs, now - this.beganAt) < CRITICAL_BEHIND_MS;
     if (priority === 'normal')
@@ -93,16 +112,27 @@ export class LoopLaw {
     const { admitted, refused } = this;
     const length = now - this.windowStart;
     const busyMs = Math.max(0, length - (this.loop.spareMs - this.spareAtStart));
-    if (admitted > 0) this.costMs = busyMs / admitted;
-    this.shedding = (admitted + refused) * this.costMs > CALM_DEMAND * length;
+    if (admitted > 0) this.costMs = this.chargedMs(busyMs, length) / admitted;
+    // What was booked at a cost that has proved too high must not keep the loop empty.
+    this.bookedUntil = Math.min(this.bookedUntil, now + this.lead + CRITICAL_LEAD_MS);
+    this.shedding = refused > 0 && (admitted + refused) * this.costMs > CALM_DEMAND * length;
     this.othersFit = (admitted + refused - this.lowCalls) * this.costMs < OTHERS_FIT * length;
     this.loop.strain.reset(now);
     this.openWindow(now);
   }
 
+  /** The part of a window's busy time that is put down to its admitted calls. */
+  private chargedMs(busyMs: number, length: number): number {
+    if (busyMs < FULL * length) return busyMs;
+    // Clients that send again at once fill any time that is left with refusals, which would make any pace look right.
+    const workMs = Math.max(0, busyMs - this.refusalsMs);
+    return this.fellBehind ? Math.min(busyMs, MOST_OVERHEAD * workMs) : workMs;
+  }
+
   private openWindow(now: number): void {
     this.windowStart = now;
     this.spareAtStart = this.loop.spareMs;
-    this.admitted = this.refused = this.lowCalls = 0;
+    this.admitted = this.refused = this.refusalsMs = this.lowCalls = 0;
+    this.fellBehind = false;
   }
 }

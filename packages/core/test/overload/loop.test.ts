@@ -1,6 +1,6 @@
 import { serve } from './simulated-loop';
 import type { Handler, LoopOptions } from './simulated-loop';
-import { arrivals, outcome, SEEDS, surge, withBurst } from './traffic';
+import { arrivals, outcome, SEEDS, surge, withBurst, withFlood } from './traffic';
 
 const cpu = (ms: number) => () => [ms];
 const awaiting = (ms: number) => () => [0, 10, ms / 2, 10, ms / 2];
@@ -82,6 +82,46 @@ describe('an overloaded loop', () => {
     const requests = serve(arrivals(1, [[3600, 3 * capacityOf(20)]]), cpu(20));
     expect(outcome(requests, 3540, 3600).goodput).toBeGreaterThan(0.9 * capacityOf(20));
     expect(outcome(requests, 5, 3600).hung).toBe(0);
+  });
+});
+
+describe('clients that send again as soon as they are answered', () => {
+  const flood = (clients: number, handler: Handler, options?: LoopOptions) =>
+    serve(withFlood(arrivals(1, [[18, 10]], { critical: 1 }), clients, 1, 14), handler, options);
+
+  test.each([
+    [10, 0.05],
+    [50, 0.05],
+    [50, 1],
+  ])('are all served, if %s of them with %s ms calls keep nobody waiting', (clients, ms) => {
+    expect(outcome(flood(clients, cpu(ms), { connections: 100 }), 0, 18).refused).toBe(0);
+  });
+
+  test('are all served once a hundred of them have connected', () => {
+    expect(outcome(flood(100, cpu(0.05)), 4, 18).refused).toBe(0);
+  });
+
+  test('are all served again after a pause', () => {
+    expect(outcome(flood(10, cpu(1), { pause: [4000, 300] }), 6, 18).refused).toBe(0);
+  });
+
+  test.each<[string, Handler]>([
+    ['CPU', cpu(5)],
+    ['CPU between awaits', awaiting(5)],
+  ])('leave time for critical calls and for work of %s', (_, handler) => {
+    const requests = flood(200, handler, { connections: 300 });
+    expect(outcome(requests, 8, 14).goodput).toBeGreaterThan(0.55 * capacityOf(5));
+    expect(outcome(requests, 8, 14, 'critical').served).toBeGreaterThan(0.99);
+    expect(outcome(requests, 16, 18).refused).toBe(0);
+  });
+
+  test.each<[string, number, Handler, LoopOptions]>([
+    ['each request has its own connection', 200, cpu(5), { keepAlive: false }],
+    ['one round of refusals is a long turn', 1000, cpu(5), { connections: 2000 }],
+    ['seconds of work were admitted at once', 1000, awaiting(5), { connections: 2000 }],
+  ])('cannot stop all work when %s', (_, clients, handler, options) => {
+    const admitted = flood(clients, handler, options).filter(({ at, refused }) => at > 9000 && !refused);
+    expect(admitted.length / 5).toBeGreaterThan(0.15 * capacityOf(5));
   });
 });
 

@@ -26,11 +26,20 @@ export function serve(requests: Request[], handler: Handler, options: LoopOption
   const timers = new Agenda();
   const unaccepted: Request[] = [];
   const readable: Request[] = [];
+  const repeats: Request[] = [];
+  let onAccept: (() => void) | undefined;
   let { connections: free = 0 } = options;
   let immediates: (() => void)[] = [];
   let [now, idleMs, next] = [0, 0, 0];
   const clock = { now: () => now, at: timers.add.bind(timers) };
-  const guard = new LoopGuard(clock, { idleMs: () => idleMs, afterTurn: (call) => immediates.push(call) });
+  const guard = new LoopGuard(clock, {
+    idleMs: () => idleMs,
+    afterTurn: (call) => immediates.push(call),
+    onAccept(call) {
+      onAccept = call;
+      return () => (onAccept = undefined);
+    },
+  });
   if (pause) clock.at(pause[0], () => spend(pause[1]));
 
   function spend(ms: number) {
@@ -44,7 +53,11 @@ export function serve(requests: Request[], handler: Handler, options: LoopOption
   function answer(request: Request) {
     spend(ANSWER_MS);
     request.latencyMs = now - request.at;
-    if (keepAlive && request.latencyMs <= 1000) free++;
+    if (now < (request.repeatUntil ?? 0)) {
+      const again = { ...request, at: now, latencyMs: undefined };
+      repeats.push(again);
+      (keepAlive ? readable : unaccepted).push(again);
+    } else if (keepAlive && request.latencyMs <= 1000) free++;
   }
 
   function work(request: Request, [cpuMs, waitMs, ...rest]: number[]) {
@@ -65,6 +78,7 @@ export function serve(requests: Request[], handler: Handler, options: LoopOption
     const ready = readable.splice(0);
     if (unaccepted.length > 0) {
       readable.push(unaccepted.shift()!);
+      onAccept?.();
       spend(ACCEPT_MS);
     }
     for (const request of ready) {
@@ -80,5 +94,5 @@ export function serve(requests: Request[], handler: Handler, options: LoopOption
     spend(chunkMs + 0.002);
     for (const call of calls) call();
   }
-  return requests;
+  return [...requests, ...repeats];
 }

@@ -16,6 +16,8 @@ export interface Request {
   priority: Priority;
   /** A random number of its own, from which a workload picks its route or its cost. */
   dice: number;
+  /** Until this time, its client sends another request as soon as it has an answer. */
+  repeatUntil?: number;
   refused?: boolean;
   latencyMs?: number;
 }
@@ -42,6 +44,14 @@ export function arrivals(seed: number, phases: Phase[], { critical = 0, low = 0 
 export function withBurst(requests: Request[], at: number, count: number): Request[] {
   const burst = Array.from({ length: count }, (): Request => ({ at, priority: 'normal', dice: 0.5 }));
   return [...requests, ...burst].toSorted((a, b) => a.at - b.at);
+}
+
+/** Clients that each send again as soon as they are answered, as a load tester's do. */
+export function withFlood(requests: Request[], clients: number, from: number, to: number): Request[] {
+  const first = { at: from * 1000, priority: 'normal', dice: 0.5, repeatUntil: to * 1000 } as const;
+  return [...requests, ...Array.from({ length: clients }, () => ({ ...first }))].toSorted(
+    (a, b) => a.at - b.at,
+  );
 }
 
 /** What became of the requests that arrived between two times, in seconds. */
