@@ -7,7 +7,7 @@ import { parseArgs } from 'node:util';
 import { RedisServer } from '../../test-support/redis-server';
 import { App } from './drive/app';
 import { Client } from './drive/client';
-import { scheduleAppFaults, scheduleRedisFaults } from './drive/faults';
+import { RECOVERY_MS, scheduleAppFaults, scheduleRedisFaults } from './drive/faults';
 import { Schedule } from './drive/schedule';
 import { scheduleTraffic } from './drive/traffic';
 import { check } from './judge/checks';
@@ -22,9 +22,6 @@ const MINUTES = { least: 2, most: 120 };
 
 /** Loading and compiling code on first use is no housekeeping, so stalls count from after this. */
 const WARM_UP_MS = 6000;
-
-/** Time for abandoned work to end, and for the clients of Redis to reconnect. */
-const DRAIN_MS = 6000;
 
 /** How much longer than planned a soak may take before it is given up. */
 const GRACE_MS = 120_000;
@@ -52,7 +49,8 @@ async function soak(minutes: number, redis: RedisServer, folder: string): Promis
   schedule.every(60_000, async (round) => console.log(`  minute ${round + 1}`));
   await Promise.all(apps.map((app) => app.flood(Math.ceil(wantedKeys / apps.length), minutes * 60_000)));
   await schedule.stop();
-  await sleep(DRAIN_MS);
+  // Abandoned work ends in this time too.
+  await sleep(RECOVERY_MS);
 
   const reports = apps.map(async (app) => {
     const { name, goodEdits, brokenEdits } = app;
@@ -87,7 +85,7 @@ async function main(): Promise<boolean> {
     void redis.kill();
     rmSync(folder, { recursive: true });
   });
-  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(1));
   const overdue = sleep(minutes * 60_000 + GRACE_MS).then(() => {
     throw new Error('The soak did not end in time. An app hangs, or the machine is too busy');
   });

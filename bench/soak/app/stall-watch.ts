@@ -67,7 +67,9 @@ export class StallWatch {
 
   private tick(): void {
     const [to, cpuMs] = [now(), this.cpuMs()];
-    this.unsettled.push({ from: this.tickedAt, to, cpuMs: cpuMs - this.cpuAtTick });
+    // Linux updates its count in steps of a few milliseconds, so it can show more than the time that has passed.
+    const spentMs = Math.min(cpuMs - this.cpuAtTick, to - this.tickedAt);
+    this.unsettled.push({ from: this.tickedAt, to, cpuMs: spentMs });
     [this.tickedAt, this.cpuAtTick] = [to, cpuMs];
     if (this.unsettled[0].to < to - 2 * SETTLE_MS) this.settle(to - SETTLE_MS);
   }

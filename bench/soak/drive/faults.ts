@@ -9,6 +9,9 @@ import type { Schedule } from './schedule';
 const OUTAGE_MS = 12_000;
 const CALM_MS = 21_000;
 
+/** Once Redis is back, ioredis may wait over 5 seconds before it tries to connect again. */
+export const RECOVERY_MS = 8000;
+
 /** A rules file is read once it has been still for half a second. */
 const EDIT_MS = 2000;
 

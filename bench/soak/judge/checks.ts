@@ -1,5 +1,6 @@
+import { RECOVERY_MS } from '../drive/faults';
 import { checkLimits } from './limits';
-import { count, noneOf, quantile, sum } from './run';
+import { count, holds, noneOf, quantile, sum } from './run';
 import type { Line, Run } from './run';
 
 const MB = 2 ** 20;
@@ -66,7 +67,7 @@ function checkKeys({ apps, client, wantedKeys }: Run): Line {
   };
 }
 
-function checkFaults({ apps, redisFaults }: Run): Line[] {
+function checkFaults({ apps }: Run): Line[] {
   return apps.map(({ name, events, outages, goodEdits, brokenEdits }) => {
     const expected = [
       ...EXPECTED_EVENTS,
@@ -74,20 +75,27 @@ function checkFaults({ apps, redisFaults }: Run): Line[] {
     ];
     const missing = expected.filter((event) => events[event] === undefined);
     const [applied, rejected] = [events.rules, events['warning SPILLWAY_RULES_FILE']];
-    const ended = outages.filter(({ to }) => to < Infinity).length;
     return {
-      ok:
-        missing.length === 0 &&
-        applied === goodEdits &&
-        rejected === brokenEdits &&
-        ended > 0 &&
-        ended === outages.length,
+      ok: missing.length === 0 && applied === goodEdits && rejected === brokenEdits && outages.length > 0,
       text:
         `${name}: applied ${applied} of ${goodEdits} good rules files, rejected ${rejected} of ${brokenEdits} broken ones, ` +
-        `came back from ${ended} of ${outages.length} outages in ${redisFaults.length} Redis faults` +
+        `met ${outages.length} outages` +
         missing.map((event) => `\nnever saw: ${event}`).join(''),
     };
   });
+}
+
+/** An outage loosens the limits, so one that Redis did not cause, or that lingers, is a fault. */
+function checkOutages({ apps, redisFaults, startedAt }: Run): Line[] {
+  const excused = redisFaults.map(({ from, to }) => ({ from, to: to + RECOVERY_MS }));
+  const second = (time: number): string => ((time - startedAt) / 1000).toFixed(1);
+  const strays = apps.flatMap(({ name, outages }) =>
+    outages
+      .filter((outage) => !excused.some((span) => holds(span, outage)))
+      .map(({ from, to }) => `${name} was without Redis from ${second(from)} s to ${second(to)} s`),
+  );
+  const outages = sum(apps.map((app) => app.outages.length));
+  return noneOf(strays, `${outages} outages in the three apps, from ${redisFaults.length} Redis faults`);
 }
 
 /** Every check's lines, by its title. */
@@ -98,6 +106,8 @@ export function check(run: Run): Record<string, Line[]> {
     'The apps went through it all': [checkKeys(run), ...checkFaults(run)],
     [`The heap levels off: the last quarter is within ${MOST_GROWTH_MB} MB of the third`]: checkHeap(run),
     [`No turn of the event loop takes over ${LONGEST_STALL_MS} ms of CPU`]: checkStalls(run),
+    [`Every outage comes from a Redis fault, and ends within ${RECOVERY_MS / 1000} s of it`]:
+      checkOutages(run),
     'Limits hold in every window, as clients saw them': checkLimits(run),
     'Every answer and warning is an expected one': checkAnswers(run),
     'Nothing is in flight or waiting at the end': noneOf(inEachApp('busy'), 'in any resource of any app'),

@@ -1,4 +1,5 @@
 import type { Span } from '../protocol';
+import { holds } from './run';
 import type { Line, Run } from './run';
 
 /** Stated apart from the rules, so that a rule that is lost or misread shows. */
@@ -14,7 +15,6 @@ interface Window extends Span {
   readonly admitted: number;
 }
 
-const holds = (outer: Span, inner: Span): boolean => outer.from <= inner.from && inner.to <= outer.to;
 const meets = (a: Span, b: Span): boolean => a.from <= b.to && b.from <= a.to;
 const most = (windows: readonly Window[]): number => Math.max(0, ...windows.map(({ admitted }) => admitted));
 
@@ -44,18 +44,21 @@ function checkKey({ key, limit, windowMs, apps }: (typeof KNOWN_KEYS)[number], r
   const outagesByApp = run.apps.filter(({ name }) => apps.includes(name)).map(({ outages }) => outages);
   const outages = merged([...run.redisFaults, ...outagesByApp.flat()]);
   const outagesIn = (window: Window): number => outages.filter((outage) => meets(outage, window)).length;
-  const isInside = (window: Window): boolean =>
-    outagesByApp.every((own) => own.some((outage) => holds(outage, window)));
+  const isLocal = (call: Span): boolean =>
+    outagesByApp.every((own) => own.some((outage) => holds(outage, call)));
 
-  const windows = windowsOf(run.client.admitted.get(key) ?? [], windowMs);
+  const calls = run.client.admitted.get(key) ?? [];
+  const windows = windowsOf(calls, windowMs);
   const up = most(windows.filter((window) => outagesIn(window) === 0));
-  const out = most(windows.filter(isInside));
-  const across = windows.filter((window) => outagesIn(window) > 0 && !isInside(window));
+  // Outages lie more than a window apart, so no window holds calls of two.
+  const out = most(windowsOf(calls.filter(isLocal), windowMs));
+  const across = windows.filter((window) => outagesIn(window) > 0);
   const shares = apps.length * Math.max(1, limit / run.apps.length);
   return {
     // The key asks for more all the time, so less than the limit is a fault too.
     ok:
       up === limit &&
+      out > 0 &&
       out <= shares &&
       across.every((window) => window.admitted <= (2 * outagesIn(window) + 1) * limit),
     text:

@@ -17,6 +17,10 @@ export interface Line {
   readonly text: string;
 }
 
+export function holds(outer: Span, inner: Span): boolean {
+  return outer.from <= inner.from && inner.to <= outer.to;
+}
+
 export function count(value: number): string {
   return value.toLocaleString('en-US');
 }
