@@ -31,3 +31,13 @@ it('agrees with a Map through any additions and removals, and reuses slots', () 
     { seed: 1 },
   );
 });
+
+it('does not grow in step with other indexes that get the same keys', () => {
+  const sizesAtGrowth = Array.from({ length: 8 }, () => {
+    const index = new KeyIndex();
+    while (index['cells'].length <= 2 * 8192) index.add(String(index.size));
+    return index.size;
+  });
+  expect(new Set(sizesAtGrowth).size).toBeGreaterThan(4);
+  expect(Math.max(...sizesAtGrowth)).toBeLessThanOrEqual(0.75 * 8192);
+});

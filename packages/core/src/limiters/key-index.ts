@@ -20,9 +20,14 @@ export class KeyIndex {
   /** By slot. A vacant slot holds undefined. */
   readonly keys: (string | undefined)[] = [undefined];
   private readonly vacant: number[] = [];
-  /** Pairs of a hash and a slot. At most two thirds are taken, so every probe ends. */
+  /** Pairs of a hash and a slot. Some are always free, so every probe ends. */
   private cells = new Int32Array(2 * 4);
   private mask = 2 * 4 - 2;
+  /**
+   * It grows when this share of the pairs is taken. Growing takes 6 ms at a quarter of a million keys, so
+   * rules that see the same keys must not all do it in the same call.
+   */
+  private readonly mostLoad = 2 / 3 + Math.random() / 12;
   /** Both are secret, so that no client can choose keys that collide. */
   private readonly seed = randomInt(2 ** 32) | 0;
   private readonly multiplier = randomInt(2 ** 32) | 0x1000_0001;
@@ -38,7 +43,7 @@ export class KeyIndex {
 
   /** Gives a slot to a key that has none. */
   add(key: string): number {
-    if (3 * ++this.size > this.cells.length) this.grow();
+    if (2 * ++this.size > this.mostLoad * this.cells.length) this.grow();
     const slot = this.vacant.pop() ?? this.keys.length;
     this.keys[slot] = detached(key);
     this.place(this.hash(key), slot);
