@@ -33,6 +33,11 @@ it.each([
   [rate({ warmUp: '1s', shared: true }), 'rate.shared', 'Remove shared'],
   [rate({ overrides: { a: 1 } }), 'rate.overrides', 'exactly one attribute in per'],
   [rate({ per: 'id', overrides: { a: NaN } }), 'rate.overrides.a', 'finite'],
+  [
+    rate({ per: 'ip', overrides: { '10.0.0.0/8': 9, '10.0.0.1': 9, '2001:db8::/56': 9 } }),
+    'rate.overrides["10.0.0.0/8"]',
+    "when: { ip: '10.0.0.0/8' }",
+  ],
   [rate({ watch: 'api' }), 'rate.watch', 'this same resource'],
   [rate({ watch: 'other', ban: '1s' }), 'rate.ban', 'Remove ban'],
   [rate({ when: {} }), 'rate.when', 'names no attribute'],
@@ -56,6 +61,13 @@ it.each([
   [{ deny: { caller: NaN } }, 'deny.caller', 'but got NaN'],
   [{ deny: { caller: Infinity } }, 'deny.caller', 'but got Infinity'],
   [{ deny: JSON.parse('{"__proto__":"a"}') }, 'deny.__proto__', 'Use another name'],
+  [rate({ per: 'ip, caller' }), 'rate.per', "per: [ 'ip', 'caller' ]"],
+  [rate({ per: ' ' }), 'rate.per', 'names no attribute'],
+  [rate({ when: { Method: 'GET' } }), 'rate.when.Method', "Write 'method'"],
+  [rate({ unless: { 'cookies.sid': true } }), 'rate.unless["cookies.sid"]', "Write 'cookie.sid'"],
+  [{ concurrency: { limit: 1, per: ['caller', 'IP'] } }, 'concurrency.per', "Write 'ip'"],
+  [{ breaker: { errorCount: 1, per: 'target ' } }, 'breaker.per', "Write 'target'"],
+  [{ deny: { IP: '192.0.2.1' } }, 'deny.IP', "Write 'ip'"],
   [{ timeout: 500 }, 'timeout', "'500ms' for milliseconds"],
   [{ retry: { retries: 1, backoff: '2s', maxBackoff: '1s' } }, 'retry.maxBackoff', "Raise it to '2s'"],
   [{ exempt: true }, 'exempt', 'only a route pattern'],
@@ -68,6 +80,7 @@ it.each([
 
 it.each([
   [{ 'GET /a': { retry: 1 } }, 'rules["GET /a"].retry: a request cannot be run twice'],
+  [{ '/*': { deny: { method: ['PUT', 'delete'] } } }, "the method 'delete'. Write 'DELETE'"],
   [{ 'get /a': {} }, "Write 'GET /a'"],
   [{ '*': {} }, "Write '/*'"],
   [{ '/a/*/b': {} }, 'the whole last segment'],
@@ -76,6 +89,48 @@ it.each([
   [new Map(), 'rules: expected an object of policies'],
 ])('refuses the rules %j', (rules, message) => {
   expect(problemsOf(rules)).toEqual([expect.stringContaining(message)]);
+});
+
+it.each([
+  [' ip ', 'ip'],
+  ['ip,', 'ip'],
+  ['IP', 'ip'],
+  ['req.ip', 'ip'],
+  ['params.id', 'param.id'],
+  ['req.params.userId', 'param.userId'],
+  ['headers.X-Api-Key', 'header.X-Api-Key'],
+  ['Header. origin', 'header.origin'],
+  ['header.', 'header.name'],
+  ['ctx.request.body.user.name', 'body.user.name'],
+  ['args.0', 'arg.0'],
+])('takes the attribute %j for a slip, and offers %j', (per, meant) => {
+  expect(problemsOf({ api: rate({ per }) })).toEqual([
+    `rules.api.rate.per: nothing supplies '${per}'. Write '${meant}'`,
+  ]);
+});
+
+it.each([
+  'Caller',
+  'id',
+  'zip',
+  'clientIP',
+  'client ip',
+  'user.ip',
+  'tenant+user',
+  'query',
+  'headers',
+  'parameters.size',
+  'header.X-Api-Key',
+  'body.first name',
+  'body.params.id',
+  'arg.-1',
+  'kunde.größe',
+])('accepts the attribute %j', (name) => {
+  expect(problemsOf({ api: rate({ per: name, when: { [name]: true } }) })).toEqual([]);
+});
+
+it("leaves an outbound call's method to the application", () => {
+  expect(problemsOf({ cache: { deny: { method: 'delete' } } })).toEqual([]);
 });
 
 it('reports every problem at once', () => {

@@ -1,4 +1,5 @@
 import { isAddressOrRange } from './addresses';
+import { attributeProblem } from './attribute-names';
 import { toMs } from './duration';
 import { show } from './hints';
 import { listOf } from './policy';
@@ -48,6 +49,7 @@ function* inRules<R extends Scope>(
       yield problem(ruleAt, 'name', `another rule here is named ${show(rule.name)}. Give each its own name`);
     }
     names.add(rule.name);
+    for (const name of listOf(rule.per)) yield* inAttribute([...ruleAt, 'per'], name);
     yield* inMatch([...ruleAt, 'when'], rule.when);
     yield* inMatch([...ruleAt, 'unless'], rule.unless);
     yield* inRule(ruleAt, rule);
@@ -60,12 +62,18 @@ function* inKeys(at: Path, record: object): Problems {
   }
 }
 
+function* inAttribute(at: Path, name: string): Problems {
+  const message = attributeProblem(name);
+  if (message !== undefined) yield { path: at, message };
+}
+
 function* inMatch(at: Path, match: Match | undefined): Problems {
   if (match === undefined) return;
   if (Object.keys(match).length === 0) {
     yield { path: at, message: "names no attribute. Write one, as in { caller: 'billing' }, or remove it" };
   }
   yield* inKeys(at, match);
+  for (const name of Object.keys(match)) yield* inAttribute([...at, name], name);
   if (match.ip === true) return;
   for (const ip of listOf(match.ip)) {
     if (!isAddressOrRange(String(ip))) {
@@ -80,6 +88,12 @@ function* inLimit(at: Path, rule: RateRule | ConcurrencyRule): Problems {
   yield* inKeys([...at, 'overrides'], rule.overrides);
   if (listOf(rule.per).length !== 1) {
     yield problem(at, 'overrides', "needs exactly one attribute in per, as in per: 'param.id'");
+  } else if (listOf(rule.per)[0] === 'ip') {
+    // An IPv6 prefix can be a counter's key, but an IPv4 range never is.
+    for (const range of Object.keys(rule.overrides).filter((value) => /^[\d.]+\/\d+$/.test(value))) {
+      const message = `is a range, and overrides name single addresses. Give it a rule with when: { ip: '${range}' }`;
+      yield problem([...at, 'overrides'], range, message);
+    }
   }
 }
 

@@ -19,12 +19,25 @@ export function relationsOf(policy: Policy): { watched: string[]; entries: strin
   };
 }
 
+function miscasedMethods(policy: Policy): string[] {
+  return matchesOf(policy)
+    .flatMap(({ method }) => listOf(method).map(String))
+    .filter(
+      (method) => /^(get|post|put|patch|delete|options)$/i.test(method) && method !== method.toUpperCase(),
+    );
+}
+
 function placementProblems(name: string, policy: Policy, isRoute: IsRoute): Problem[] {
   const problems: Problem[] = [];
   const isPattern = parseRoutePattern(name) !== undefined;
-  if (policy.retry && (isPattern || isRoute(name))) {
+  const guardsRequests = isPattern || isRoute(name);
+  if (policy.retry && guardsRequests) {
     const message = 'a request cannot be run twice. Put retry on the resource of the outbound call';
     problems.push({ path: [name, 'retry'], message });
+  }
+  for (const method of guardsRequests ? miscasedMethods(policy) : []) {
+    const message = `no request has the method ${show(method)}. Write ${show(method.toUpperCase())}`;
+    problems.push({ path: [name], message });
   }
   if (policy.exempt && !isPattern) {
     const message = "only a route pattern can be exempt, as in 'GET /health': { exempt: true }";
