@@ -11,15 +11,17 @@ export function selectionHeading({ selected }: Snapshot): Child {
 }
 
 function keyRow(hot: KeyView): HTMLElement {
+  const tone = hot.dryRun ? 'warn' : 'bad';
   return h(
     'tr',
     h(
       'td',
       h('bdi.key', hot.key),
       hot.state && [' ', badge(hot.state)],
+      hot.dryRun && [' ', badge('dry run')],
       h('div.quiet', `${hot.resource} · ${hot.rule}`),
     ),
-    h(`td.number.${hot.refused > 0 ? 'bad' : 'quiet'}`, hot.refused > 0 ? number(hot.refused) : '–'),
+    h(`td.number.${hot.refused > 0 ? tone : 'quiet'}`, hot.refused > 0 ? number(hot.refused) : '–'),
     h('td.number', hot.state !== 'tripped' && fill(hot, hot.kind === 'breaker' ? ' failed' : '')),
   );
 }

@@ -17,12 +17,9 @@ export function forgetToken(): void {
 
 /** Moves a token out of the address bar, and so out of the tab's history. */
 export function takeTokenFromAddress(): void {
-  const url = new URL(location.href);
-  const token = new URLSearchParams(url.hash.slice(1)).get('token') ?? url.searchParams.get('token');
+  const token = new URLSearchParams(location.hash.slice(1)).get('token');
   if (token === null) return;
-  url.hash = '';
-  url.searchParams.delete('token');
-  history.replaceState(null, '', url);
+  history.replaceState(null, '', location.href.split('#')[0]);
   // No token holds a space: it was a plus that nobody escaped.
   saveToken(token.replaceAll(' ', '+'));
 }

@@ -43,9 +43,7 @@ export function dashboard<Req extends IncomingMessage = IncomingMessage>(
         "The dashboard takes Node's request and response. In Koa, set ctx.respond = false and pass ctx.req and ctx.res",
       );
     }
-    // The page and its data have one address, so the path it is mounted on never matters.
-    const query = new URLSearchParams(/\?(.*)/.exec(req.url ?? '')?.[1]);
-    const isAllowed = await mayView(req, query);
+    const isAllowed = await mayView(req);
     // A timeout may have answered while authorize was deciding.
     if (res.headersSent) return;
 
@@ -63,6 +61,8 @@ export function dashboard<Req extends IncomingMessage = IncomingMessage>(
       return send(405, TEXT, 'The dashboard is read-only.');
     }
     if (!isAllowed) res.setHeader('WWW-Authenticate', 'Bearer realm="Spillway"');
+    // The page and its data have one address, so the path it is mounted on never matters.
+    const query = new URLSearchParams(/\?(.*)/.exec(req.url ?? '')?.[1]);
     // The page holds no data, and is what asks for the token.
     if (!query.has('data')) return send(isAllowed ? 200 : 401, 'text/html; charset=utf-8', page.html);
     if (!isAllowed) return send(401, TEXT, 'Send the token as "Authorization: Bearer TOKEN".');

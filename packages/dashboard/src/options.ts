@@ -17,7 +17,7 @@ interface WithAuthorize<Req> {
 export type DashboardOptions<Req extends IncomingMessage = IncomingMessage> = (
   WithToken | WithAuthorize<Req>
 ) & {
-  /** Attributes whose values are shown, such as `['plan']`. `ip`, `method`, `entry` and `param.*` always are. */
+  /** Attributes whose values are shown, such as `['plan']`. Addresses and plain ids in paths always are. */
   reveal?: readonly string[];
 };
 

@@ -73,7 +73,9 @@ export interface KeyView extends Fill {
   readonly rule: string;
   readonly kind: 'rate' | 'concurrency' | 'breaker';
   readonly key: string;
+  /** In a dry run, the calls that would have been. */
   readonly refused: number;
+  readonly dryRun: boolean;
   readonly state?: 'banned' | 'tripped';
 }
 

@@ -63,16 +63,13 @@ describe('with a token', () => {
     }
   });
 
-  test('takes it from the header or the query', async () => {
+  test('takes it from the header, and never from the query, which logs keep', async () => {
     const { url } = await watch({ rules });
     await request(url)
       .get('/?data')
       .set(BEARER)
       .expect(200, /private-resource/);
-    await request(url)
-      .get(`/?data&token=${TOKEN}`)
-      .expect(200, /private-resource/);
-    await request(url).get('/').query({ token: TOKEN }).expect(200).expect('Content-Type', /html/);
+    await request(url).get('/?data').query({ token: TOKEN }).expect(401);
   });
 
   test('is read-only', async () => {

@@ -84,7 +84,7 @@ describeWith('chromium', 'in Chromium', (executablePath) => {
     await expectText(page, '#resource-list', 'fair-use 90000 in 1h');
   });
 
-  test.each(['/a/b#token=', '/a/b/?token='])(
+  test.each(['/a/b#token=', '/a/b/#token='])(
     'the token of %s leaves the address, and lasts a reload',
     async (path) => {
       const sent: string[] = [];
@@ -98,9 +98,18 @@ describeWith('chromium', 'in Chromium', (executablePath) => {
       expect(page.url()).toBe(url + path.replace(/.token=/, ''));
       await page.reload();
       await expectText(page, '#status', /^Live/);
-      expect(sent.slice(1).join()).not.toMatch(/token|http/);
+      expect(sent.join()).not.toMatch(/token|http/);
     },
   );
+
+  test("a dry run's hot key is not shown as refused", async () => {
+    const rate = { limit: 1, window: '1h', per: 'ip', dryRun: true } as const;
+    const { spillway, url } = await watch({ rules: { search: { rate } } });
+    call(spillway, 'search', 3, { ip: '192.0.2.7' });
+    const page = await open(`${url}/#token=${TOKEN}`);
+    await expectText(page, '#hot-keys tr', 'ip 192.0.2.7 dry run');
+    expect(await page.locator('#hot-keys td.warn').textContent()).toBe('2');
+  });
 
   test('asks for the token', async () => {
     const page = await open((await watch()).url);
@@ -121,6 +130,14 @@ describeWith('chromium', 'in Chromium', (executablePath) => {
     await expectText(page, '#status', /^Live/);
     isAdmin = false;
     await expectText(page, '#problem', 'may no longer see');
+  });
+
+  test("authorize gets the page's own query with each request", async () => {
+    const authorize = ({ url }: any) => url.includes('token=mine');
+    const { url } = await listen(dashboard(create().spillway, { authorize }));
+    const page = await open(`${url}/?token=mine`);
+    await expectText(page, '#status', /^Live/);
+    expect(page.url()).toBe(`${url}/?token=mine`);
   });
 
   test('says when the connection is lost, and recovers by itself', async () => {
@@ -147,14 +164,11 @@ describeWith('chromium', 'in Chromium', (executablePath) => {
 
   test("clients' text stays text, and fits a phone in either colour scheme", async () => {
     const text = `<img src=x onerror="alert(1)"></script>${'W'.repeat(80)}`;
-    const { spillway, url } = await watch({
-      rules: {
-        [text]: {
-          rate: { limit: 1, window: '1h', per: 'param.id' },
-          breaker: { errorCount: 1, per: 'param.id' },
-        },
-      },
-    });
+    const policy = {
+      rate: { limit: 1, window: '1h', per: 'param.id' },
+      breaker: { errorCount: 1, per: 'param.id' },
+    } as const;
+    const { spillway, url } = await watch({ rules: { [text]: policy } }, ['param.id']);
     call(spillway, text, 2, { 'param.id': text }, 'failure');
     const page = await open(`${url}/#token=${TOKEN}`, { viewport: { width: 360, height: 700 } });
     await page.locator('#refusals').getByRole('button', { name: text }).click();

@@ -1,6 +1,6 @@
 import { ManualClock } from 'spillway';
 import type { Policy } from 'spillway';
-import { call, fixtures, useFakeTimers } from './support';
+import { call, fixtures, storeWith, useFakeTimers } from './support';
 
 const { watch } = fixtures();
 useFakeTimers();
@@ -45,6 +45,8 @@ test.each([
   'arg.0',
   'target',
   'ip2',
+  'param.id',
+  'param.token',
 ])('a value of %s has one mask, wherever it appears', async (attribute) => {
   const text = await shown(attribute, SECRET);
   expect(text).not.toMatch(/sk_l|51Hx/);
@@ -54,12 +56,47 @@ test.each([
 
 test.each([
   ['ip', '192.0.2.7', undefined],
+  ['ip', '2001:db8::7', undefined],
   ['param.id', 'kettle', undefined],
+  ['param.productId', '8675309', undefined],
+  ['param.sku', 'mug-17', undefined],
+  ['param.id', SECRET, ['param.id']],
   ['plan', 'enterprise', ['plan']],
 ])('a value of %s is shown', async (attribute, value, reveal) => {
   const text = await shown(attribute, value, reveal);
   expect(text.match(MASK)).toBeNull();
   expect(text.split(value)).toHaveLength(PLACES + 1);
+});
+
+test.each([
+  ['param.code', '493817'],
+  ['param.password', 'hunter2'],
+  ['param.id', 'dQw4w9WgXcQ'],
+  ['param.id', '9f86d081'],
+  ['param.id', '4242424242424242'],
+  ['param.sessionId', '3f2504e0-4f89-41d3-9a0c-0305e82c3301'],
+  ['param.user_id', 'me@shop.test'],
+])('a %s of %s may be a secret, and is masked', async (attribute, value) => {
+  const text = await shown(attribute, value);
+  expect(text.match(MASK)).toHaveLength(PLACES);
+  expect(text).not.toContain(value);
+});
+
+test('an ip is shown only if it is an address or a prefix', async () => {
+  const { spillway, look } = await watch({ rules: { api: { rate: { limit: 9, window: '1h', per: 'ip' } } } });
+  call(spillway, 'api', 2, { ip: '2001:db8::/56' });
+  call(spillway, 'api', 1, { ip: SECRET });
+  const keys = (await look()).hotKeys.map(({ key }) => key.replace(MASK, 'MASK'));
+  expect(keys).toEqual(['ip 2001:db8::/56', 'ip MASK']);
+});
+
+test("a store's error, which can hold its password, is not shown", async () => {
+  const store = storeWith({ available: false, instances: 1 });
+  const { look } = await watch({ store });
+  store.report({ state: 'down', error: new Error(`redis://:${SECRET}@cache`) });
+  const snapshot = await look();
+  expect(snapshot.changes).toMatchObject([{ subject: 'Store', state: 'down' }]);
+  expect(JSON.stringify(snapshot)).not.toContain(SECRET);
 });
 
 test('revealing one attribute reveals no other', async () => {

@@ -67,7 +67,7 @@ export function storeWith(health: { available: boolean; instances: number }) {
   return {
     ...health,
     onOutage: 'local' as const,
-    report(_event: { state: 'up' | 'down' }) {},
+    report(_event: { state: 'up' | 'down'; error?: Error }) {},
     open(host: any) {
       this.report = host.report;
     },

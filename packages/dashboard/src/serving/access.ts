@@ -3,7 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import type { Runtime } from 'spillway/internal/core';
 
 /** Whether a request may see the data. It never throws. */
-type AccessCheck<Req> = (req: Req, query: URLSearchParams) => boolean | Promise<boolean>;
+type AccessCheck<Req> = (req: Req) => boolean | Promise<boolean>;
 
 /** No rule limits guesses at the token, so its length has to. */
 const SAFE_TOKEN_LENGTH = 16;
@@ -21,10 +21,9 @@ export function tokenCheck(token: string, events: Runtime['events']): AccessChec
     );
   }
   const expected = digest(token);
-  return (req, query) => {
-    const bearer = /^Bearer +(\S+)$/i.exec(req.headers.authorization ?? '')?.[1];
-    // No token holds a space: it was a plus that nobody escaped.
-    const given = bearer ?? query.get('token')?.replaceAll(' ', '+') ?? '';
+  return (req) => {
+    // Never from the query, which access logs keep.
+    const given = /^Bearer +(\S+)$/i.exec(req.headers.authorization ?? '')?.[1] ?? '';
     return timingSafeEqual(digest(given), expected);
   };
 }

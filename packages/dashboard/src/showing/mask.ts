@@ -1,10 +1,18 @@
 import { createHmac, randomBytes } from 'node:crypto';
+import { isIP } from 'node:net';
 
-/** What HTTP and the core supply, apart from headers, cookies, queries and bodies. */
-const PLAIN = /^(ip|method|entry|param\..+)$/;
+/** A path can hold a token, so a parameter is shown only if both its name and its value are a plain id's. */
+const ID_NAME = /^param\.(id|sku|slug|\w+(Id|_id))$/;
+const ID_VALUE = /^([a-z]{1,12}-?)?\d{0,10}$/;
 
 /** A key this long is the core's digest of a longer one. */
 const DIGEST_LENGTH = 129;
+
+function isHarmless(attribute: string, value: string): boolean {
+  // An application may supply its own `ip`, and fall back on a key.
+  if (attribute === 'ip') return isIP(value.split('/')[0]) !== 0;
+  return attribute === 'method' || attribute === 'entry' || (ID_NAME.test(attribute) && ID_VALUE.test(value));
+}
 
 /** Hides values that may be secrets. Equal values get equal masks, so a key can be followed across the page. */
 export class Mask {
@@ -17,7 +25,7 @@ export class Mask {
   }
 
   value(attribute: string, value: string): string {
-    return PLAIN.test(attribute) || this.revealed.has(attribute) ? value : this.hide(value);
+    return isHarmless(attribute, value) || this.revealed.has(attribute) ? value : this.hide(value);
   }
 
   /** A counter's key, given the attributes it is made of. If those are not known, all of it is hidden. */

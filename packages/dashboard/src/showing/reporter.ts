@@ -133,13 +133,14 @@ export class Reporter {
         for (const state of states ?? []) hottest.offer([state, gate]);
       }
     }
-    return hottest.items.map(([state, { resource, label, reader, kind }]) => ({
+    return hottest.items.map(([state, { resource, label, reader, kind, rule }]) => ({
       resource,
       rule: label,
       kind,
       key: this.mask.key(reader.names, state.key),
       ...fillOf(state),
       refused: state.refused ?? 0,
+      dryRun: rule.dryRun ?? false,
       state: state.blocked ? (kind === 'rate' ? 'banned' : 'tripped') : undefined,
     }));
   }

@@ -13,13 +13,9 @@ export class SlicedJob {
 
   constructor(private readonly work: () => Iterator<void>) {}
 
-  get running(): boolean {
-    return this.steps !== undefined;
-  }
-
   /** Does the first slice now, unless a run is under way. */
   start(): void {
-    if (this.running) return;
+    if (this.steps !== undefined) return;
     this.workedMs = 0;
     this.slice((this.steps = this.work()));
   }
