@@ -5,7 +5,7 @@ import { ManualClock, Spillway } from 'spillway';
 import type { Rules, Warning } from 'spillway';
 import { RulesFileError, watchRules } from 'spillway/config';
 import { registryOf } from 'spillway/internal/core';
-import { looksCutOff } from '../src/files/cut-off';
+import { looksCutOff, looksUnfinished } from '../src/files/cut-off';
 import { scratch } from './scratch';
 
 const { folder, fileWith } = scratch();
@@ -120,6 +120,20 @@ describe('ways to save', () => {
     expect(warnings).toEqual([]);
   });
 
+  test.concurrent('a writer that pauses at the ends of lines drops no rule', async () => {
+    const rest = ['b: { retry: 1 }\n', 'c: { retry: 1 }\n'];
+    const file = fileWith(limit(1) + rest.join(''));
+    const { reaches, applied, warnings } = await watching(file);
+    fs.writeFileSync(file, 'a:\n');
+    await until(() => warnings.length > 0);
+    for (const piece of [limit(2).slice('a:\n'.length), ...rest]) {
+      await timeToNotice();
+      fs.appendFileSync(file, piece);
+    }
+    await reaches(2);
+    expect(applied.map((rules) => Object.keys(rules).join())).toEqual(['a,b,c', 'a,b,c']);
+  });
+
   test.concurrent('an edit during start-up is not missed', async () => {
     const file = fileWith(limit(1));
     const { spillway, reaches, limits } = listen();
@@ -231,6 +245,15 @@ describe('telling a cut from an edit', () => {
     ['it ends in a bracket', 'a: { concurrency: 1 }', false],
   ])('%s', (_, text, isCut) => {
     expect(looksCutOff(text, lastGood)).toBe(isCut);
+  });
+
+  test.each([
+    ['it has grown, and is still short', 'a:\n', 'a:\n  concurrency: 5\n', true],
+    ['it has grown to its old length', 'a:\n', lastGood.replace('100', '5'), false],
+    ['the last resource was deleted in one save', lastGood, 'a:\n  concurrency: 100 # most\n', false],
+    ['it was emptied, and then written at once', '', 'a:\n  concurrency: 5\n', false],
+  ])('the writer may be pausing: %s', (_, seenBefore, text, isUnfinished) => {
+    expect(looksUnfinished(text, seenBefore, lastGood)).toBe(isUnfinished);
   });
 
   test('a file that never ended in a line break may lose a digit', () => {

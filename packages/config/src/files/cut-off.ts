@@ -13,3 +13,12 @@ export function looksCutOff(text: string, lastGood: string): boolean {
     return !/^\s*(#|$)/.test(goodLines[lines.length - 1]?.slice(last.length) ?? '');
   return lines.length < goodLines.length && !goodLines.some((line) => line.trimEnd() === last);
 }
+
+/**
+ * Whether a file's writer may only be pausing, though the text so far is valid: it has been seen to add to the
+ * file in pieces, and has not yet written as many lines as the last good text had.
+ */
+export function looksUnfinished(text: string, seenBefore: string, lastGood: string): boolean {
+  const hasGrown = seenBefore !== '' && text.length > seenBefore.length && text.startsWith(seenBefore);
+  return hasGrown && text.trimEnd().split('\n').length < lastGood.trimEnd().split('\n').length;
+}

@@ -7,26 +7,31 @@ import { fileOf, readSource } from './source';
 import type { Source } from './source';
 import { parse } from './syntax';
 
+/** Hands a file's data to `use`, which validates it, and places that function's complaints in the file. */
+type UseRules = <T>(use: (data: Rules) => T) => T;
+
 /**
  * Reads rules from a YAML or JSON file.
  * @throws {RulesFileError} with the line and cause of each problem.
  */
 export async function loadRules(path: string | URL): Promise<Rules> {
-  return useRules(await readSource(fileOf(path, 'loadRules')), validateRules);
+  const useRules = await parseRules(await readSource(fileOf(path, 'loadRules')));
+  return useRules(validateRules);
 }
 
-/** Hands a file's data to `use`, which validates it, and places that function's complaints in the file. */
-export async function useRules<T>(source: Source, use: (data: Rules) => T): Promise<T> {
+export async function parseRules(source: Source): Promise<UseRules> {
   const outline = new Outline(source, await parse(source));
   const data = outline.read();
   if (isRecord(data) && typeof data.$schema === 'string') delete data.$schema;
-  try {
-    return use(data as Rules);
-  } catch (error) {
-    if (!(error instanceof RulesError)) throw error;
-    const problems = error.problems
-      .map(({ path, message }) => source.problem(outline.offsetOf(path), message, path))
-      .toSorted((a, b) => a.line! - b.line!);
-    throw new RulesFileError(source.file, problems);
-  }
+  return (use) => {
+    try {
+      return use(data as Rules);
+    } catch (error) {
+      if (!(error instanceof RulesError)) throw error;
+      const problems = error.problems
+        .map(({ path, message }) => source.problem(outline.offsetOf(path), message, path))
+        .toSorted((a, b) => a.line! - b.line!);
+      throw new RulesFileError(source.file, problems);
+    }
+  };
 }

@@ -4,11 +4,15 @@ import { readSource, Source } from './source';
 
 const LOOK_EVERY_MS = 100;
 
-/** How long a file must read the same before its writer is taken to have finished. */
-const QUIET_MS = 500;
-
 /** What a file holds, or why it cannot be read. */
 export type Reading = Source | RulesFileError;
+
+/** What to do about a reading. */
+export interface Change {
+  /** How long the file must read the same before its writer is taken to have finished. */
+  readonly quietMs: number;
+  apply(): void;
+}
 
 /** Changes with every write, and when the path comes to lead to another file. */
 async function stampOf(file: string): Promise<string> {
@@ -21,7 +25,7 @@ async function stampOf(file: string): Promise<string> {
 }
 
 /**
- * Hands over what a path leads to each time that has changed and come to rest.
+ * Prepares a change as soon as a path reads differently, and applies it once that has come to rest.
  *
  * Change events follow a file, not a path: they miss a swapped link or folder, and many network and container
  * mounts send none. So it looks at the path, one look at a time, which also keeps readings in order.
@@ -29,13 +33,13 @@ async function stampOf(file: string): Promise<string> {
 export class Poller {
   private timer: NodeJS.Timeout | undefined = undefined;
   private stopped = false;
-  /** The stamp of what was last handed over. There is none at first, so no early edit can be missed. */
+  /** The stamp of what was last applied. There is none at first, so no early edit can be missed. */
   private settledStamp: string | undefined = undefined;
-  private candidate: { content: string; since: number; handedOver: boolean } | undefined = undefined;
+  private candidate: { content: string; since: number; change?: Change } | undefined = undefined;
 
   constructor(
     private readonly file: string,
-    private readonly onReading: (reading: Reading) => Promise<void>,
+    private readonly prepare: (reading: Reading) => Promise<Change>,
   ) {}
 
   start(): void {
@@ -58,11 +62,12 @@ export class Poller {
 
     const { candidate } = this;
     if (candidate?.content !== content) {
-      this.candidate = { content, since: performance.now(), handedOver: false };
+      this.candidate = { content, since: performance.now(), change: await this.prepare(reading) };
       return;
     }
-    if (candidate.handedOver || lookedAt - candidate.since < QUIET_MS) return;
-    candidate.handedOver = true;
+    const { change, since } = candidate;
+    if (change === undefined || lookedAt - since < change.quietMs) return;
+    candidate.change = undefined;
     // A failed system call, for want of file descriptors say, can come right with no change to the file.
     const mayPass =
       !(reading instanceof Source) && (reading.cause as NodeJS.ErrnoException | undefined)?.syscall;
@@ -70,6 +75,6 @@ export class Poller {
       this.settledStamp = stamp;
       this.candidate = undefined;
     }
-    await this.onReading(reading);
+    change.apply();
   }
 }

@@ -23,6 +23,10 @@ export class Source {
     readonly text: string,
   ) {}
 
+  get isJson(): boolean {
+    return /\.jsonc?$/i.test(this.file);
+  }
+
   error(offset: number, message: string): RulesFileError {
     return new RulesFileError(this.file, [this.problem(offset, message, [])]);
   }

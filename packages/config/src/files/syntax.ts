@@ -21,7 +21,7 @@ export async function parse(source: Source): Promise<ParsedNode> {
   const nul = source.text.indexOf('\0');
   if (nul !== -1) throw source.error(nul, 'holds a NUL character. Save it again, as UTF-8 text');
 
-  const isJson = /\.jsonc?$/i.test(source.file);
+  const { isJson } = source;
   const text = isJson ? withoutComments(source.text) : source.text;
   const documents = [...composerFor(isJson).compose(await tokensOf(text, source), true, text.length)];
 
