@@ -13,7 +13,11 @@ interface Sample {
   readonly value: number;
   readonly labels: Labels;
   readonly metricName?: string;
+  readonly sharedLabels: Labels;
 }
+
+/** For a sample without these, the client makes an object and a cache entry, which slows a large scrape. */
+const sharedLabels: Labels = Object.freeze({});
 
 /**
  * What a registry asks of a metric. The client's own classes are fed one observation at a time,
@@ -88,7 +92,7 @@ function familyOf(metric: Metric, snapshot: () => Snapshot): Family {
     metric.help,
     isCounter ? 'counter' : 'gauge',
     metric.kind === 'level' ? 'min' : 'sum',
-    (samples) => metric.collect(snapshot(), (value, labels) => samples.push({ value, labels })),
+    (samples) => metric.collect(snapshot(), (value, labels) => samples.push({ value, labels, sharedLabels })),
   );
 }
 
@@ -98,7 +102,7 @@ function histogram(snapshot: () => Snapshot): Family {
     const part =
       (metricName: string): Emit =>
       (value, labels) =>
-        samples.push({ value, labels, metricName });
+        samples.push({ value, labels, metricName, sharedLabels });
     DURATION.collect(snapshot(), {
       bucket: part(`${name}_bucket`),
       sum: part(`${name}_sum`),
