@@ -1,19 +1,8 @@
-import { Redis } from 'ioredis';
-import type { Permit, Policy, RateRule, RefusedEvent } from 'spillway';
-import { describeWith } from '../../../test-support/describe-with';
-import { HOST, RedisServer } from '../../../test-support/redis-server';
-import { manual } from './manual-time';
+import type { Permit, RateRule, RefusedEvent } from 'spillway';
+import { inMemoryAndRedis, WINDOWS } from './in-both';
 import { as, burst } from './support';
 
-const WINDOWS = ['sliding-window', 'fixed-window', 'token-bucket'] as const;
-
-function suite(client: () => Redis | undefined) {
-  function setUp(rate: Policy['rate'], rest: Policy = {}) {
-    const world = manual(client(), { api: { rate, ...rest } });
-    const edit = (next: Policy['rate']) => world.spillway.setRules({ api: { rate: next } });
-    return { ...world, edit, api: world.spillway.resource('api') };
-  }
-
+inMemoryAndRedis((setUp) => {
   test('the sliding window holds across its edge', async () => {
     const { api, advance } = setUp({ limit: 100 });
     expect(await burst(api, 1)).toBe(1);
@@ -46,60 +35,6 @@ function suite(client: () => Redis | undefined) {
     expect(await burst(api, 20, { cost: 25 })).toBe(0);
     expect(await burst(api, 200, { cost: 0.1 })).toBe(100);
   });
-
-  test.each(WINDOWS)('%s: an edited limit applies to the same usage', async (algorithm) => {
-    const { api, edit } = setUp({ limit: 5, algorithm });
-    expect(await burst(api, 20)).toBe(5);
-    edit({ limit: 10, algorithm });
-    expect(await burst(api, 20)).toBe(5);
-    edit({ limit: 7, algorithm });
-    expect(await burst(api, 20)).toBe(0);
-  });
-
-  test('a bucket whose rate is lowered keeps its level for as long as it now takes to drain', async () => {
-    const { api, edit, advance } = setUp({ limit: 100, algorithm: 'token-bucket' });
-    await burst(api, 100);
-    await advance(500);
-    edit({ limit: 10, algorithm: 'token-bucket' });
-    await advance(100);
-    expect(await api.enter()).toMatchObject({ retryAfterMs: 4000 });
-    await advance(3000);
-    expect(await api.enter()).toMatchObject({ retryAfterMs: 1000 });
-  });
-
-  test('a bucket that nobody touches after its rate is lowered outlives its old drain time', async () => {
-    const { api, edit, advance } = setUp({ limit: 100, algorithm: 'token-bucket' });
-    await burst(api, 100);
-    await advance(500);
-    edit({ limit: 10, algorithm: 'token-bucket' });
-    await advance(3100);
-    expect(await api.enter()).toMatchObject({ retryAfterMs: 1000 });
-  });
-
-  test('a refund after an edit finds the bucket drained at its new pace, and so lifts no ban', async () => {
-    const rule = { algorithm: 'leaky-bucket', count: 'failures', ban: '1m' } as const;
-    const { api, edit, advance } = setUp({ ...rule, limit: 4 });
-    const permit = await api.enter({ cost: 5 });
-    await api.enter();
-    edit({ ...rule, limit: 8 });
-    await advance(1000);
-    if (permit.ok) permit.exit();
-    expect(await api.enter()).toMatchObject({ retryAfterMs: 59_000 });
-  });
-
-  test.each([{ limit: 2, dryRun: true }, { limit: 50 }])(
-    'a rule keeps its count when its twin %j is put before it, and taken away',
-    async (twin) => {
-      const { api, edit } = setUp({ limit: 5 });
-      expect(await burst(api, 3)).toBe(3);
-      edit([twin, { limit: 5 }]);
-      expect(await burst(api, 1)).toBe(1);
-      edit({ limit: 5 });
-      expect(await burst(api, 9)).toBe(1);
-      edit([twin, { limit: 5 }]);
-      expect(await burst(api, 9)).toBe(0);
-    },
-  );
 
   test('a refusal by one rule uses nothing of another, and waits for both', async () => {
     const { api, advance } = setUp([{ limit: 10 }, { limit: 20, window: '1m' }]);
@@ -160,26 +95,6 @@ function suite(client: () => Redis | undefined) {
     const next = api.enter();
     await advance(90);
     expect((await next).ok).toBe(true);
-  });
-
-  test.each([
-    ['the last turn comes back', 5, 1, 350],
-    ['the last turn comes back', 20, 1, 125],
-    ['an earlier turn stays taken', 5, 0, 550],
-    ['an earlier turn stays taken', 20, 0, 175],
-  ])('%s when its call leaves after the pace is edited to %d', async (_what, limit, leaver, nextTurn) => {
-    const rule = { algorithm: 'leaky-bucket', maxWait: '1s' } as const;
-    const { api, edit, advance, clock } = setUp({ ...rule, limit: 10 });
-    const waiters = [new AbortController(), new AbortController()];
-    await api.enter();
-    for (const { signal } of waiters) api.enter({ signal }).catch(() => {});
-    await advance(50);
-    edit({ ...rule, limit });
-    await advance(25);
-    waiters[leaver].abort();
-    const turn = api.enter().then(() => clock.now());
-    for (let step = 0; step < 20; step++) await advance(25);
-    expect(await turn).toBe(nextTurn);
   });
 
   test('a window with more runs than one read brings expires them one by one', async () => {
@@ -294,22 +209,4 @@ function suite(client: () => Redis | undefined) {
     await advance(600);
     expect(await burst(api, 3)).toBe(1);
   });
-}
-
-describe('in memory', () => {
-  suite(() => undefined);
-});
-
-describeWith('redis-server', 'in Redis', () => {
-  let server: RedisServer;
-  let client: Redis;
-  beforeAll(async () => {
-    server = await RedisServer.start();
-    await (client = new Redis(server.port, HOST)).ping();
-  });
-  afterAll(() => {
-    client.disconnect();
-    return server.stop();
-  });
-  suite(() => client);
 });
