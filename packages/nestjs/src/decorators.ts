@@ -52,8 +52,9 @@ function decorator(declaration: Declaration): Decorator {
 /** Has Nest tell each instance which app it belongs to. */
 function enrol(prototype: object): void {
   Object.defineProperty(prototype, HOST, {
-    set(this: object, host: Host) {
-      host.adopt(this);
+    set(this: object, host: Partial<Host>) {
+      // A testing module's `useMocker` may give anything here.
+      host.adopt?.(this);
     },
   });
   Inject(HOST)(prototype, HOST);

@@ -13,7 +13,7 @@ interface Known {
   readonly methods: Map<string, Method>;
 }
 
-function isDecorated(value: unknown): value is object {
+function isDecorated(value: unknown): value is { [HOST]?: Host } {
   return typeof value === 'object' && value !== null && HOST in value;
 }
 
@@ -22,6 +22,8 @@ function isDecorated(value: unknown): value is object {
  * module's options may come from a provider that is itself decorated.
  */
 export class Host {
+  /** A `useValue` instance may outlive its app, as between tests. The next app then takes it over. */
+  closed = false;
   private readonly classes = new Map<Type, Known>();
   private readonly namesakes = new Map<string, number>();
   private build: ((site: Site) => Method) | undefined = undefined;
@@ -52,7 +54,7 @@ export class Host {
   /** Nest injects nothing into what `useValue` and `useFactory` give it. */
   adoptReadyMade(): void {
     const adopted = (value: unknown): unknown => {
-      if (isDecorated(value) && !Object.hasOwn(value, HOST)) this.adopt(value);
+      if (isDecorated(value) && (value[HOST]?.closed ?? true)) this.adopt(value);
       return value;
     };
     for (const { providers } of this.modules.values()) {

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { Inject, Module } from '@nestjs/common';
 import type { DynamicModule, NestModule, OnApplicationShutdown, OnModuleInit } from '@nestjs/common';
 import { ApplicationConfig, HttpAdapterHost, ModulesContainer } from '@nestjs/core';
@@ -39,8 +40,11 @@ function createSpillway(options: SpillwayModuleOptions): Spillway {
 }
 
 function createHost(modules: ModulesContainer): Host {
-  if ([...modules.values()].filter(({ providers }) => providers.has(HOST)).length > 1)
+  const [module, second] = [...modules.values()].filter(({ providers }) => providers.has(HOST));
+  if (second !== undefined)
     throw new TypeError(`${USER} is imported twice. It is global, so import it only in the root module`);
+  // Nest 10 starts the farthest module first, global or not. Other modules' hooks must find their calls protected.
+  module.distance = Infinity;
   return new Host(modules);
 }
 
@@ -69,6 +73,8 @@ export class SpillwayModule implements NestModule, OnModuleInit, OnApplicationSh
         { provide: OPTIONS, useFactory, inject },
         { provide: Spillway, useFactory: createSpillway, inject: [OPTIONS] },
         { provide: HOST, useFactory: createHost, inject: [ModulesContainer] },
+        // Nest 10 knows a module by a hash of all this, and would drop a second import's rules in silence.
+        { provide: 'spillway.nest.import', useValue: randomUUID() },
       ],
       exports: [Spillway, HOST],
     };
@@ -107,6 +113,7 @@ export class SpillwayModule implements NestModule, OnModuleInit, OnApplicationSh
   }
 
   onApplicationShutdown(): Promise<void> {
+    this.host.closed = true;
     return this.spillway.close();
   }
 }

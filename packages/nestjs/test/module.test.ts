@@ -145,6 +145,7 @@ describe('at start-up', () => {
     [[Degrade({ fallback: 'cachd' })], /Orders\.list: fallback must be a function or name a method.*cachd/],
     [[Degrade({ timout: '1s' } as never)], /@Degrade on Orders\.list.*timout.*timeout/],
     [[Degrade({ isFailure: true } as never)], /Orders\.list: isFailure must be a function/],
+    [[Degrade({ isFailure: async () => false } as never)], /Orders\.list: isFailure.*not async/],
     [[Degrade({ retry: 2 })], /Orders\.list.*a request cannot be run twice/],
     [[Throttle({ limit: 5, window: 60 } as never)], /Orders\.list.*window.*'60s'/],
     [[Throttle({ limit: 5, ttl: 60_000 } as never)], /Orders\.list.*ttl/],
@@ -186,11 +187,14 @@ describe('at start-up', () => {
     await expect(create({ controllers: [Shop] })).rejects.toThrow(/SpillwayModule\.forRoot\(\)/);
   });
 
-  test('a second import stops the app', async () => {
-    await expect(create({ imports: [SpillwayModule.forRoot(), SpillwayModule.forRoot()] })).rejects.toThrow(
-      /imported twice/,
-    );
-  });
+  test.each(['reference', 'deep-hash'] as const)(
+    'a second import stops the app (modules known by %s)',
+    async (moduleIdGeneratorAlgorithm) => {
+      const root = moduleOf({ imports: [SpillwayModule.forRoot(), SpillwayModule.forRoot({ rules: {} })] });
+      const options = { logger: false, abortOnError: false, moduleIdGeneratorAlgorithm } as const;
+      await expect(NestFactory.create(root, options)).rejects.toThrow(/imported twice/);
+    },
+  );
 
   test('a decorator on a static method is refused', () => {
     const define = () => {

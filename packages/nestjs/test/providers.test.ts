@@ -1,6 +1,4 @@
-import { HttpException, Injectable, NotFoundException, Scope } from '@nestjs/common';
-import type { Provider } from '@nestjs/common';
-import { LazyModuleLoader, NestFactory } from '@nestjs/core';
+import { HttpException, NotFoundException } from '@nestjs/common';
 import {
   concat,
   defer,
@@ -13,41 +11,9 @@ import {
   toArray,
 } from 'rxjs';
 import { RefusedError } from 'spillway';
-import type { Rules } from 'spillway';
-import { Degrade, Protect, RefusedException, SkipThrottle, SpillwayModule, Throttle } from 'spillway/nestjs';
-import { spillwayOf, until } from '../../http/test/conformance/fixture';
-import { moduleOf } from './apps';
-
-const once = { limit: 1, window: '1m' } as const;
-
-async function start(providers: Provider[], rules: Rules = {}) {
-  const core = spillwayOf(rules);
-  const root = moduleOf({ imports: [SpillwayModule.forRoot({ spillway: core.spillway })], providers });
-  return {
-    ...core,
-    app: await NestFactory.createApplicationContext(root, { logger: false, abortOnError: false }),
-  };
-}
-
-async function instanceOf<T>(type: new () => T, rules?: Rules) {
-  const started = await start([type], rules);
-  return { ...started, service: started.app.get(type) };
-}
-
-/** Whether each call in turn was admitted. */
-async function admitted(...calls: (() => unknown)[]) {
-  const seen = [];
-  for (const call of calls) {
-    try {
-      await call();
-      seen.push(true);
-    } catch (error) {
-      if (!(error instanceof RefusedException)) throw error;
-      seen.push(false);
-    }
-  }
-  return seen;
-}
+import { Degrade, Protect, RefusedException, Throttle } from 'spillway/nestjs';
+import { until } from '../../http/test/conformance/fixture';
+import { admitted, instanceOf, once } from './providers';
 
 describe('methods that return promises', () => {
   test('arguments and their fields are attributes, and a refusal is both kinds of error', async () => {
@@ -72,6 +38,39 @@ describe('methods that return promises', () => {
       429,
     ]);
     expect(error).toMatchObject({ reason: 'rate', resource: 'Catalog.find', retryAfterMs: 60_000 });
+  });
+
+  test('a negative index counts from the last argument', async () => {
+    class Catalog {
+      @Throttle({ ...once, per: 'arg.-1' })
+      async find(..._keys: string[]) {}
+    }
+    const { service } = await instanceOf(Catalog);
+    const calls = [['a', 'b'], ['a', 'c'], ['b']].map((keys) => () => service.find(...keys));
+    expect(await admitted(...calls)).toEqual([true, true, false]);
+  });
+
+  test('with no declared type, it is refused at once until a call has shown that it can wait', async () => {
+    let end = () => {};
+    @Protect({ resource: 'pool', concurrency: { limit: 1, queue: 1 } })
+    class Pool {
+      hold() {
+        return new Promise<void>((resolve) => (end = resolve));
+      }
+
+      query() {
+        return Promise.resolve('rows');
+      }
+    }
+    const { service } = await instanceOf(Pool);
+    const first = service.hold();
+    expect(() => service.query()).toThrow(RefusedException);
+    end();
+    await first;
+    await service.query();
+    const [, queued] = [service.hold(), service.query()];
+    end();
+    expect(await queued).toBe('rows');
   });
 
   test('it retries, then falls back, but neither for a 4xx nor a 429', async () => {
@@ -142,6 +141,18 @@ test('a synchronous method stays synchronous', async () => {
   expect([service.half(4), service.half(-1)]).toEqual([2, 0]);
   expect(() => service.half(4)).toThrow(RefusedException);
   expect(stats('Prices.half')).toMatchObject({ admitted: 2, failed: 1, inFlight: 0 });
+});
+
+test('a synchronous method gives its slot back when isFailure throws', async () => {
+  class Prices {
+    @Degrade({ concurrency: 1, isFailure: (error) => error.response.status >= 500 })
+    load() {
+      throw new Error('no response');
+    }
+  }
+  const { service, stats } = await instanceOf(Prices);
+  expect(() => service.load()).toThrow(/status/);
+  expect(stats('Prices.load')).toMatchObject({ failed: 1, inFlight: 0 });
 });
 
 describe('methods that return observables', () => {
@@ -230,114 +241,5 @@ describe('methods that return observables', () => {
     running.unsubscribe();
     expect(stats('Feed.watch')).toMatchObject({ inFlight: 0, waiting: 0, admitted: 1, failed: 0 });
     expect(source.observed).toBe(false);
-  });
-});
-
-describe('which instances and methods', () => {
-  class Base {
-    @Throttle(once)
-    async call() {}
-  }
-  @Injectable({ scope: Scope.REQUEST })
-  class PerRequest extends Base {}
-  @Injectable({ scope: Scope.TRANSIENT })
-  class Transient extends Base {}
-  class Overriding extends Base {
-    override call() {
-      return super.call();
-    }
-  }
-
-  test.each<[string, () => Provider]>([
-    ['request-scoped', () => ({ provide: 'it', useClass: PerRequest })],
-    ['transient', () => ({ provide: 'it', useClass: Transient })],
-    ['overriding', () => ({ provide: 'it', useClass: Overriding })],
-    ['useValue', () => ({ provide: 'it', useValue: new Base() })],
-    ['useFactory', () => ({ provide: 'it', useFactory: async () => new Base() })],
-    [
-      'request-scoped useFactory',
-      () => ({ provide: 'it', useFactory: () => new Base(), scope: Scope.REQUEST }),
-    ],
-  ])('a %s provider finds its own app', async (_, provider) => {
-    const apps = [await start([Base, provider()]), await start([provider()])];
-    const [a, b] = apps.map(
-      ({ app }) =>
-        async () =>
-          (await app.resolve('it')).call(),
-    );
-    expect(await admitted(a, a, b, b)).toEqual([true, false, true, false]);
-  });
-
-  test('a lazily loaded provider is protected', async () => {
-    class Lazy {
-      @Throttle(once)
-      async call() {}
-    }
-    const { app } = await start([]);
-    const service = (await app.get(LazyModuleLoader).load(() => moduleOf({ providers: [Lazy] }))).get(Lazy);
-    expect(
-      await admitted(
-        () => service.call(),
-        () => service.call(),
-      ),
-    ).toEqual([true, false]);
-  });
-
-  test('an instance made by hand belongs to no app, and just runs', async () => {
-    await start([Base]);
-    const service = new Base();
-    expect(
-      await admitted(
-        () => service.call(),
-        () => service.call(),
-      ),
-    ).toEqual([true, true]);
-  });
-
-  test('on a class, it leaves out lifecycle hooks and the fallback, and @SkipThrottle leaves out rate rules', async () => {
-    @Protect()
-    @Degrade({ fallback: 'instead' })
-    class Service {
-      onModuleInit() {}
-
-      async a() {}
-
-      @SkipThrottle()
-      async b() {}
-
-      instead() {}
-    }
-    const { service, spillway } = await instanceOf(Service, {
-      'Service.a': { rate: once },
-      'Service.b': { rate: once },
-    });
-    const [a, b] = [() => service.a(), () => service.b()];
-    expect(await admitted(a, a, b, b)).toEqual([true, false, true, true]);
-    expect(Object.keys(spillway.stats())).toEqual(['Service.a', 'Service.b']);
-  });
-
-  test('methods may share a named resource, and classes of one name share nothing', async () => {
-    const define = () => {
-      class Twin {
-        @Throttle(once)
-        async own() {}
-
-        @Protect({ resource: 'shared' })
-        async shared() {}
-      }
-      return Twin;
-    };
-    const types = [define(), define()];
-    const { app, spillway } = await start(types, { shared: { rate: once } });
-    const [a, b] = types.map((type) => app.get(type));
-    expect(
-      await admitted(
-        () => a.own(),
-        () => b.own(),
-        () => a.shared(),
-        () => b.shared(),
-      ),
-    ).toEqual([true, true, true, false]);
-    expect(Object.keys(spillway.stats())).toEqual(['shared', 'Twin.own', 'Twin#2.own']);
   });
 });

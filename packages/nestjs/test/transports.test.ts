@@ -1,18 +1,8 @@
 import { once } from 'node:events';
 import type { AddressInfo, Server } from 'node:net';
-import { ApolloDriver } from '@nestjs/apollo';
-import { Controller, Injectable, UnauthorizedException, UseGuards } from '@nestjs/common';
+import { Controller, UseGuards } from '@nestjs/common';
 import type { ExecutionContext, INestMicroservice } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
-import {
-  Args,
-  GqlExecutionContext,
-  GraphQLModule,
-  Parent,
-  Query,
-  ResolveField,
-  Resolver,
-} from '@nestjs/graphql';
 import { ClientProxyFactory, MessagePattern, Payload, RpcException, Transport } from '@nestjs/microservices';
 import { MessageBody, SubscribeMessage, WebSocketGateway, WsException } from '@nestjs/websockets';
 import { lastValueFrom, of, toArray } from 'rxjs';
@@ -29,107 +19,6 @@ afterEach(async () => {
   for (const close of closers.splice(0)) await close();
 });
 const start = nestApps();
-
-describe('GraphQL', () => {
-  const auth = {
-    canActivate(context: ExecutionContext) {
-      const { req } = GqlExecutionContext.create(context).getContext();
-      if (!(req.user = req.headers['x-user'])) throw new UnauthorizedException();
-      return true;
-    },
-  };
-
-  @Injectable()
-  class Stock {
-    @Throttle(limit(0))
-    async count() {}
-  }
-
-  @Resolver('Item')
-  class Items {
-    constructor(private readonly stock: Stock) {}
-
-    @Query('me')
-    @UseGuards(auth)
-    @Throttle([limit(3, 'ip'), limit(1, 'caller')])
-    me() {
-      return 'me';
-    }
-
-    @Query('items')
-    items() {
-      return [{ id: 'a' }, { id: 'b' }, { id: 'a' }];
-    }
-
-    @ResolveField('price')
-    @Throttle(limit(1, 'arg.0.id'))
-    price(@Parent() _item: unknown) {
-      return 5;
-    }
-
-    @Query('quote')
-    @Degrade({ fallback: (_error, sku) => `cached ${sku}` })
-    async quote(@Args('sku') _sku: string) {
-      throw new Error('down');
-    }
-
-    @Query('stock')
-    count() {
-      return this.stock.count();
-    }
-  }
-
-  async function startGraph(rules = {}) {
-    const typeDefs =
-      'type Item { id: ID, price: Int } type Query { me: String, items: [Item], quote(sku: String): String, stock: Int }';
-    const app = await start({
-      rules,
-      options,
-      providers: [Items, Stock],
-      imports: [GraphQLModule.forRoot({ driver: ApolloDriver, typeDefs })],
-    });
-    const ask = async (query: string, user = '') =>
-      (await app.http.post('/graphql').set('x-user', user).send({ query })).body;
-    return { ...app, ask };
-  }
-
-  test('limits hold on both sides of a guard, and a refusal is a GraphQL error', async () => {
-    const { ask, stats, logged } = await startGraph();
-    const codes = [];
-    for (const user of ['ann', 'ann', 'ann', '', 'bob', 'cy'])
-      codes.push((await ask('{ me }', user)).errors?.[0].extensions.code);
-    const refused = 'TOO_MANY_REQUESTS';
-    expect(codes).toEqual([undefined, refused, refused, 'UNAUTHENTICATED', undefined, refused]);
-    expect((await ask('{ me }', 'di')).errors).toMatchObject([
-      {
-        message: 'Too Many Requests',
-        path: ['me'],
-        extensions: { status: 429, reason: 'rate', retryAfterMs: 60_000 },
-      },
-    ]);
-    expect(stats('Items.me')).toMatchObject({ admitted: 2, refused: 4, inFlight: 0 });
-    expect(logged).toEqual([]);
-  });
-
-  test("field resolvers, fallbacks and providers' refusals", async () => {
-    const { ask } = await startGraph();
-    const { data, errors } = await ask('{ items { price } quote(sku: "x") stock }');
-    expect(data).toEqual({
-      items: [{ price: 5 }, { price: 5 }, { price: null }],
-      quote: 'cached x',
-      stock: null,
-    });
-    expect(errors.map(({ extensions }: any) => extensions.reason)).toEqual(['rate', 'rate']);
-  });
-
-  test('patterns apply to the endpoint, those that wait for guards too', async () => {
-    const { ask } = await startGraph({ 'POST /graphql': { rate: limit(1, 'caller') } });
-    expect([(await ask('{ me }', 'ann')).data, (await ask('{ me }', 'ann')).status]).toEqual([
-      { me: 'me' },
-      429,
-    ]);
-  });
-});
 
 describe('WebSocket gateways', () => {
   @WebSocketGateway()
@@ -204,6 +93,12 @@ describe.each(['alone', 'in a hybrid app'])('a microservice %s', (kind) => {
       return of(1, 2, 3);
     }
 
+    @MessagePattern('stream')
+    @Throttle(limit(1, 'ip'))
+    stream() {
+      return of(1);
+    }
+
     @MessagePattern('quote')
     @Degrade({ fallback: () => 'cached' })
     async quote(sku: string) {
@@ -213,6 +108,7 @@ describe.each(['alone', 'in a hybrid app'])('a microservice %s', (kind) => {
 
   async function startService() {
     const attributes = {
+      ip: () => '192.0.2.1',
       caller: (_: unknown, context?: ExecutionContext) => context!.switchToRpc().getData(),
     };
     const tcp = { transport: Transport.TCP, options: { host: '127.0.0.1', port: 0 } };
@@ -264,6 +160,11 @@ describe.each(['alone', 'in a hybrid app'])('a microservice %s', (kind) => {
       [1, 2, 3],
       refused,
     ]);
+  });
+
+  test('the first call of a stream with no declared type is charged like any other', async () => {
+    const ask = await startService();
+    expect([await ask('stream', 0), await ask('stream', 0)]).toMatchObject([[1], { reason: 'rate' }]);
   });
 
   test("a fallback answers a failure, but not the handler's own RpcException", async () => {

@@ -32,6 +32,8 @@ function platformOf(adapter: AbstractHttpAdapter): Platform {
 export class Door {
   readonly platform: Platform;
   readonly guard: Guard<object>;
+  /** The same, but with no function for `cost`, which may read a body that is not there on arrival. */
+  readonly arrivalGuard: Guard<object>;
   /** Patterns for most requests; for those whose route may overrule them; and for those whose route skips rate rules. */
   readonly phasings: Readonly<Record<'usual' | 'deferred' | 'skipped', Phasing>>;
   private readonly guards = new Map<Method, Guard<object>>();
@@ -44,9 +46,13 @@ export class Door {
   ) {
     this.platform = platformOf(adapter);
     this.guard = new Guard(spillway, this.platform.framework, options);
+    const weighs = typeof options.cost === 'function';
+    this.arrivalGuard = weighs
+      ? new Guard(spillway, this.platform.framework, { ...options, cost: undefined })
+      : this.guard;
 
     const usual = (gate: Gate): Phase => {
-      const weighsBody = gate.stage === Stage.rate && typeof options.cost === 'function';
+      const weighsBody = weighs && (gate.stage === Stage.rate || gate.stage === Stage.watch);
       const phase = latest(
         phaseToRead(gate, options.attributes ?? {}),
         weighsBody ? Phase.routed : Phase.arrival,

@@ -31,10 +31,11 @@ class RouteSet {
     this.compiled = undefined;
   }
 
-  has(req: IncomingMessage): boolean {
+  has(req: IncomingMessage & { path?: string }): boolean {
     if (this.sources.length === 0) return false;
     this.compiled ??= new RegExp(`^(?:${this.sources.join('|')})$`, 'is');
-    return this.compiled.test(`${req.method} ${expressLike.path(req as never)}`);
+    // Unlike patterns, routes leave out the path at which the app is mounted in another.
+    return this.compiled.test(`${req.method} ${req.path}`);
   }
 }
 

@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { AbstractHttpAdapter } from '@nestjs/core';
 import { listOf } from 'spillway/internal/core';
-import { writtenPath } from 'spillway/internal/http';
+import { isClosed, writtenPath } from 'spillway/internal/http';
 import type { Framework, Takeover } from 'spillway/internal/http';
 import type { Hook, Platform, RouteMark } from './platform';
 import type { Reply } from './reply';
@@ -57,6 +57,19 @@ function frameworkOf({ initialConfig }: Fastify): Framework<Request> {
   };
 }
 
+/** A reply is a thenable, which Nest and handlers await. */
+interface Awaitable extends Reply {
+  readonly raw: ServerResponse;
+  readonly request: Request;
+  then(fulfilled: () => void, rejected: (error: Error) => void): void;
+}
+
+/** Fastify's `then` never hears of an HTTP/2 stream that has closed already, and the route's slots would wait with it. */
+function thenUnlessClosed(this: Awaitable, fulfilled: () => void, rejected: (error: Error) => void): void {
+  if (isClosed(this.request.raw, this.raw)) fulfilled();
+  else (Object.getPrototypeOf(this) as Awaitable).then.call(this, fulfilled, rejected);
+}
+
 export class FastifyPlatform implements Platform<Request> {
   readonly framework: Framework<Request>;
   private readonly fastify: Fastify;
@@ -78,7 +91,11 @@ export class FastifyPlatform implements Platform<Request> {
   }
 
   mount(arrive: Hook<Request>, parsed: Hook<Request>): void {
-    this.fastify.addHook('onRequest', arrive);
+    this.fastify.addHook('onRequest', (request, reply, next) => {
+      // oxlint-disable-next-line unicorn/no-thenable
+      (reply as Awaitable).then = thenUnlessClosed;
+      arrive(request, reply, next);
+    });
     this.fastify.addHook('preValidation', parsed);
     // One route of Nest's may be several of Fastify's, such as a HEAD beside a GET.
     this.fastify.addHook('onRoute', ({ method, url }) => {

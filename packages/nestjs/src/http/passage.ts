@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { HttpException } from '@nestjs/common';
 import type { Refusal } from 'spillway';
 import { ClientLeft, Takeover, Visit } from 'spillway/internal/http';
-import type { Admission, Guard } from 'spillway/internal/http';
+import type { Admission } from 'spillway/internal/http';
 import type { Method } from '../methods/method';
 import { Phase } from '../phases';
 import type { Parts } from '../phases';
@@ -85,11 +85,13 @@ export class Passage {
 
   /** Enters every part up to a phase. The answer is the first refusal, or else the last ticket. */
   advance(to: Phase, latest?: Admission<object>): Admission<object> | Promise<Admission<object>> {
+    const { door } = this;
+    const patternGuard = to === Phase.arrival ? door.arrivalGuard : door.guard;
     while (latest?.ok !== false && Math.min(this.patternPhase, this.ownPhase) <= to) {
       const isPattern = this.patternPhase <= this.ownPhase;
       const entrance = isPattern ? this.patterns[this.patternPhase++] : this.own[this.ownPhase++];
       if (entrance === undefined) continue;
-      const guard: Guard<object> = isPattern ? this.door.guard : this.door.guardOf(this.method!);
+      const guard = isPattern ? patternGuard : door.guardOf(this.method!);
       const answer = guard.enter(this.request, this.visit, entrance);
       if (answer instanceof Promise) return answer.then((late) => this.advance(to, late));
       latest = answer;

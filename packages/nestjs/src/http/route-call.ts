@@ -1,3 +1,4 @@
+import { StreamableFile } from '@nestjs/common';
 import { catchError, isObservable, Observable, Subject, takeUntil } from 'rxjs';
 import type { Refusal } from 'spillway';
 import { isClosed, onClosed, prepareFallback } from 'spillway/internal/http';
@@ -77,6 +78,8 @@ export class RouteCall {
         (result) => {
           visit.endHandler(true);
           if (isObservable(result)) return resolve(this.observe(result));
+          // Nest cuts the response off without the error, which would look as if the client had left.
+          if (result instanceof StreamableFile) result.getStream().once('error', () => visit.fail());
           // It may answer from a callback, and a timeout must still reach the route's filters.
           if (method.answersItself && ticket?.plan.timeout !== undefined && !isClosed(visit.req, visit.res))
             return onClosed(visit.req, visit.res, () => resolve(result));

@@ -83,11 +83,15 @@ function append(kind: string, enhancer: object, handler: Callable): void {
   Reflect.defineMetadata(kind, [...others, enhancer], handler);
 }
 
-/** An inherited method is wrapped where it is defined, because Nest orders routes by where it finds them. */
+/**
+ * An inherited handler is wrapped where it is defined, because Nest orders routes by where it finds them.
+ * Any other method is wrapped in the subclass, because its base may be another library's, such as EventEmitter.
+ */
 function wrap(prototype: Record<string, Callable>, key: string): Wrapping {
-  if (!Object.hasOwn(prototype, key)) return wrap(Object.getPrototypeOf(prototype) as typeof prototype, key);
-  const known = Reflect.getOwnMetadata(WRAPPER, prototype, key) as Wrapping | undefined;
-  if (known !== undefined) return known;
+  if (!Object.hasOwn(prototype, key) && transportOf(prototype[key]))
+    return wrap(Object.getPrototypeOf(prototype) as typeof prototype, key);
+  const known = Reflect.getMetadata(WRAPPER, prototype, key) as Wrapping | undefined;
+  if (known?.wrapper === prototype[key] || Reflect.hasOwnMetadata(WRAPPER, prototype, key)) return known!;
 
   const inner = prototype[key];
   function wrapper(this: unknown, ...args: unknown[]): unknown {
@@ -96,7 +100,11 @@ function wrap(prototype: Record<string, Callable>, key: string): Wrapping {
     // Called through `super`, it is inside the subclass's wrapper already.
     return method?.site.wrapper === wrapper ? method.call(instance!, args) : inner.apply(this, args);
   }
-  prototype[key] = disguise(wrapper, inner, key);
+  Object.defineProperty(prototype, key, {
+    value: disguise(wrapper, inner, key),
+    writable: true,
+    configurable: true,
+  });
   Reflect.defineMetadata(WRAPPER, { wrapper, inner }, prototype, key);
   return { wrapper, inner };
 }

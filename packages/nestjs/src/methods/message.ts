@@ -1,8 +1,9 @@
+import type { IncomingMessage } from 'node:http';
 import type { ExecutionContext } from '@nestjs/common';
 import { RefusedError } from 'spillway';
 import { admit, textOf } from 'spillway/internal/core';
 import type { Gate, Ticket } from 'spillway/internal/core';
-import { clientAddress, DEFAULT_IPV6_PREFIX, own } from 'spillway/internal/http';
+import { clientAddress, DEFAULT_IPV6_PREFIX, isThenable, own } from 'spillway/internal/http';
 import { Phase } from '../phases';
 import type { Parts } from '../phases';
 import { MESSAGE } from '../tokens';
@@ -15,6 +16,8 @@ interface Sender {
   readonly headers?: unknown;
   readonly handshake?: { readonly address: string; readonly headers: unknown };
   readonly _socket?: { readonly remoteAddress?: string };
+  /** Where graphql-ws keeps the request that opened a subscription's socket. */
+  readonly extra?: { readonly request?: IncomingMessage };
 }
 
 type Carrier = unknown[] & { [MESSAGE]?: Message };
@@ -35,6 +38,13 @@ function senderOf(context: ExecutionContext): Sender | undefined {
   if (type === 'rpc') return context.switchToRpc().getContext();
   const graphql = context.getArgs().at(-2) as Sender & { req?: Sender; reply?: { request: Sender } };
   return graphql?.req ?? graphql?.reply?.request ?? graphql;
+}
+
+/** A promise is present, so taking one for a value would let every sender in. */
+function unpromised(value: unknown): unknown {
+  if (!isThenable(value)) return value;
+  if (value instanceof Promise) value.catch(() => {});
+  throw new TypeError('It returned a promise. Await the value in a guard, and read it from the sender');
 }
 
 /** A GraphQL query, a gateway's event or a microservice's message, from before the app's guards to its handler. */
@@ -108,16 +118,20 @@ export class Message {
   }
 
   private read(name: string): unknown {
-    const { sender, method } = this;
-    const supply = own(method.options.attributes, name) as ((...args: unknown[]) => unknown) | undefined;
+    if (own(this.method.options.attributes, name) !== undefined) return this.supplied(name);
+    const { ip, headers, handshake, _socket, extra } = this.sender ?? {};
+    if (name === 'ip') return ip ?? handshake?.address ?? (_socket ?? extra?.request?.socket)?.remoteAddress;
+    return own(headers ?? (handshake ?? extra?.request)?.headers, name.slice('header.'.length).toLowerCase());
+  }
+
+  private supplied(name: string): unknown {
+    const { options, resource } = this.method;
     try {
-      if (supply !== undefined) return supply(sender, this.context);
+      return unpromised(options.attributes![name](this.sender, this.context));
     } catch (error) {
       const message = `The attribute ${name} threw, so the call lacks it.`;
-      method.resource!.entrance.runtime.events.warn('SPILLWAY_OPTION_THREW', message, error);
+      resource!.entrance.runtime.events.warn('SPILLWAY_OPTION_THREW', message, error);
       return undefined;
     }
-    if (name === 'ip') return sender?.ip ?? sender?.handshake?.address ?? sender?._socket?.remoteAddress;
-    return own(sender?.headers ?? sender?.handshake?.headers, name.slice('header.'.length).toLowerCase());
   }
 }

@@ -82,22 +82,29 @@ export class MethodCall implements Runnable {
     try {
       result = ticket.within(() => this.invoke(), undefined);
     } catch (error) {
-      ticket.settle(
-        error instanceof RefusedError ? 'ignored' : method.isFailure(error) ? 'failure' : 'success',
-        false,
-      );
-      ticket.release();
+      this.exitWithError(ticket, error);
       return this.recover(error);
     }
     if (isObservable(result)) return this.startOver(ticket, result);
     // Nest awaits a handler, so from now on that may wait too.
-    if (isThenable(result) || method.site.transport !== undefined) method.returns = 'promise';
+    if (isThenable(result) || method.takesMessages) method.returns = 'promise';
     if (!isThenable(result)) {
       ticket.exit();
       return result;
     }
     this.begun = { result, ticket };
     return this.promise();
+  }
+
+  /** The slots come back even if the app's `isFailure` throws. */
+  private exitWithError(ticket: MethodTicket, error: unknown): void {
+    if (error instanceof RefusedError) return ticket.exit('ignored');
+    let failed = true;
+    try {
+      failed = this.method.isFailure(error);
+    } finally {
+      ticket.exitWithError(failed);
+    }
   }
 
   /** The work of an observable starts at its subscription, which may never come, so this was no call after all. */

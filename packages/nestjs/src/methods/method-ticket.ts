@@ -1,4 +1,4 @@
-import type { Call, Refusal } from 'spillway';
+import type { Call, Outcome, Refusal } from 'spillway';
 import { Ticket } from 'spillway/internal/core';
 import type { Entrance } from 'spillway/internal/core';
 import { field } from 'spillway/internal/http';
@@ -56,9 +56,9 @@ export class MethodTicket extends Ticket {
   }
 
   /** What the message was charged before the guards is settled with this call. */
-  override open(): this {
-    for (const hold of this.message?.takeCharges()?.holds ?? []) this.hold(hold);
-    return super.open();
+  override settle(outcome: Outcome, succeeded: boolean): void {
+    this.message?.takeCharges()?.settle(outcome, succeeded);
+    super.settle(outcome, succeeded);
   }
 
   override refuse(refusal: Refusal): Refusal {

@@ -13,7 +13,7 @@ import { answersItself, isAsync } from '../nest-metadata';
 import type { Callable } from '../nest-metadata';
 import type { SpillwayModuleOptions } from '../options';
 import { latest, Phase, phaseToRead, Phasing } from '../phases';
-import type { Parts } from '../phases';
+import type { Parts, Scheme } from '../phases';
 import { exceptionOf } from '../refused-exception';
 import type { Site } from './instrument';
 import { Message, messageOf, readsMessage } from './message';
@@ -27,6 +27,8 @@ export class Method {
   readonly resource: LiveResource | undefined;
   readonly errors: TransportErrors;
   readonly answersItself: boolean;
+  /** Whether it is the handler of a query, a gateway's event or a microservice's message. */
+  readonly takesMessages: boolean;
   /** A refusal must come in the form that callers expect. Where no type says which, the first result does. */
   returns: 'promise' | 'observable' | undefined;
   readonly messages = new AsyncLocalStorage<Message>();
@@ -44,18 +46,20 @@ export class Method {
       : undefined;
     this.errors = errorsOf(transport);
     this.answersItself = transport === 'http' && answersItself(prototype.constructor, key);
+    this.takesMessages = transport !== undefined && transport !== 'http';
     const declared = Reflect.getMetadata('design:returntype', prototype, key) as unknown;
     this.returns =
       declared === Promise || isAsync(inner) ? 'promise' : declared === Observable ? 'observable' : undefined;
 
-    const phasing = (countsFrom: Phase, phaseOf: (gate: Gate) => Phase): Phasing =>
+    const phasing = (countsFrom: Phase, phaseOf: Scheme['phaseOf']): Phasing =>
       new Phasing({
         countsFrom,
         frame: Phase.work,
         phaseOf: (gate) => (site.settings.skip && gate.stage === Stage.rate ? undefined : phaseOf(gate)),
       });
     this.inPhases = phasing(transport === 'http' ? Phase.routed : Phase.work, (gate) => this.phaseOf(gate));
-    this.atOnce = phasing(Phase.work, () => Phase.work);
+    // A handler that other code calls has no request, and all its clients would share one counter.
+    this.atOnce = phasing(Phase.work, (gate) => (transport && readsMessage(gate) ? undefined : Phase.work));
   }
 
   /** Its resource, for a call that comes through Nest's guards. */
@@ -76,7 +80,7 @@ export class Method {
 
   /** A query, an event or a message has come for it, and the app's guards have yet to run. */
   meet(context: ExecutionContext): boolean | Promise<boolean> {
-    const needed = this.resource?.entrance.plan.gates.some(readsMessage) && this.site.transport !== 'http';
+    const needed = this.takesMessages && this.resource?.entrance.plan.gates.some(readsMessage);
     return needed && messageOf(context) === undefined ? new Message(this, context).enter() : true;
   }
 
@@ -118,8 +122,10 @@ function claim(spillway: Spillway, { prototype, label, settings, transport }: Si
     throw new TypeError(
       `@Degrade on ${label}: fallback must be a function or name a method of the class, but got ${show(fallback)}`,
     );
-  if (isFailure !== undefined && !isFunction(isFailure))
-    throw new TypeError(`@Degrade on ${label}: isFailure must be a function, but got ${show(isFailure)}`);
+  if (isFailure !== undefined && (!isFunction(isFailure) || isAsync(isFailure)))
+    throw new TypeError(
+      `@Degrade on ${label}: isFailure must be a function that is not async, but got ${show(isFailure)}`,
+    );
   if (transport !== 'http' && (isFunction(options.cost) || options.succeeded !== undefined))
     throw new TypeError(
       `@Protect on ${label}: succeeded and a function for cost read a request, so they go on an HTTP route`,
