@@ -12,8 +12,6 @@ export { Stage } from './gates/gate';
 export type { Gate } from './gates/gate';
 export type { KeyState, RuleGate } from './gates/rule-gate';
 export { SLACK } from './limiters/limiter';
-export type { Allowance } from './limiters/limiter';
-export type { PressureReading } from './overload/pressure';
 export type { LiveResource } from './resources/live-resource';
 export { LiveRules } from './resources/live-rules';
 export type { Registry } from './resources/registry';

@@ -6,7 +6,6 @@ import { NO_SLOT } from '../limiters/key-index';
 import { scaled, SLACK } from '../limiters/limiter';
 import type { Allowance } from '../limiters/limiter';
 import { Usage } from '../limiters/usage';
-import { COLD, Warmth } from '../limiters/warmth';
 import { NO_KEY } from '../rules/attributes';
 import type { Attributed } from '../rules/attributes';
 import type { RateRule } from '../rules/policy';
@@ -19,6 +18,7 @@ import { RateTerms } from './rate-terms';
 import { RuleGate } from './rule-gate';
 import type { KeyState, Placed } from './rule-gate';
 import { catchUp, keysInUse } from './share';
+import { WarmUp } from './warm-up';
 
 /** A rate rule. For a shared rule, the usage kept here is this instance's share. */
 export class RateGate extends RuleGate<RateRule> {
@@ -32,8 +32,8 @@ export class RateGate extends RuleGate<RateRule> {
   private watches = false;
   /** Whether the last call was refused. In a flood, trying the shortcut first would judge each call twice. */
   private refusing = false;
-  private usage: Usage;
-  private warmth: Warmth | undefined = undefined;
+  private usage: Usage<RateTerms>;
+  private warmUp: WarmUp | undefined = undefined;
   /** What the last check left for its commit. */
   private key = NO_KEY;
   private slot = NO_SLOT;
@@ -63,8 +63,8 @@ export class RateGate extends RuleGate<RateRule> {
     super.configure(placed);
     this.sharedRule = { id: placed.id, resource: this.resource };
     this.watches = rule.watch !== undefined;
-    this.warmth = rule.warmUp === undefined ? undefined : (this.warmth ?? new Warmth());
-    const isLocal = rule.shared === false || this.watches || this.warmth !== undefined;
+    this.warmUp = rule.warmUp === undefined ? undefined : (this.warmUp ?? new WarmUp(() => this.usage));
+    const isLocal = rule.shared === false || this.watches || this.warmUp !== undefined;
     this.store = isLocal ? undefined : this.runtime.store;
     // The store would drop an untouched bucket when its old pace had drained it. A refund of nothing touches it.
     for (const key of draining) {
@@ -111,9 +111,8 @@ export class RateGate extends RuleGate<RateRule> {
     if (store !== undefined && ticket.sharing === 'outage' && store.onOutage !== 'local') {
       return store.onOutage === 'allow' ? undefined : this.refusal('store', RETRY_SOON_MS);
     }
-    // A watching call spends nothing. It only asks whether the watched traffic has left any room.
-    const cost = this.watches ? Math.min(1, whole.capacity) : ticket.cost;
-    if (store !== undefined || this.warmth !== undefined) this.allowance = this.partOf(whole, cost, now);
+    const cost = this.costOf(ticket, whole);
+    if (store !== undefined || this.warmUp !== undefined) this.allowance = this.partOf(whole, cost, now);
 
     const waitMs = terms.limiter.wait(usage.ledger, slot, this.allowance, cost, now);
     if (waitMs === 0 && terms.banMs === 0) return undefined;
@@ -125,20 +124,11 @@ export class RateGate extends RuleGate<RateRule> {
     if (!this.watches) this.charge(ticket);
   }
 
-  /** Once it starts to cool, only the cold limit gives a time that is sure to be true. */
   waitIfIdleFor(ticket: Ticket, idleMs: number): number {
-    const { warmth, terms } = this;
-    if (warmth === undefined || !this.applies || this.dryRun || ticket.now + idleMs <= warmth.busyUntil)
-      return 0;
+    const { warmUp, terms } = this;
+    if (warmUp === undefined || !this.applies || this.dryRun) return 0;
     const whole = terms.allowanceOf(this.key);
-    const cost = this.watches ? Math.min(1, whole.capacity) : ticket.cost;
-    const waitMs = terms.limiter.wait(
-      this.usage.ledger,
-      this.slot,
-      scaled(whole, COLD, cost),
-      cost,
-      ticket.now,
-    );
+    const waitMs = warmUp.waitIfIdleFor(idleMs, whole, this.slot, this.costOf(ticket, whole), ticket.now);
     return waitMs - (ticket.mayWait ? terms.maxWaitMs : 0);
   }
 
@@ -206,35 +196,20 @@ export class RateGate extends RuleGate<RateRule> {
     }
   }
 
-  private emptyUsage(): Usage {
+  /** A watching call spends nothing. It only asks whether the watched traffic has left any room. */
+  private costOf(ticket: Ticket, whole: Allowance): number {
+    return this.watches ? Math.min(1, whole.capacity) : ticket.cost;
+  }
+
+  private emptyUsage(): Usage<RateTerms> {
     return new Usage(this.terms, this.runtime.maxKeys, () => this.warnOfFullTable());
   }
 
   /** What applies of an allowance: this instance's share, or as much as is warm. */
   private partOf(whole: Allowance, cost: number, now: number): Allowance {
-    if (this.warmth !== undefined) return this.warmPartOf(whole, this.warmth, cost, now);
+    if (this.warmUp !== undefined) return this.warmUp.partOf(whole, this.slot, cost, now);
     const instances = this.store?.instances ?? 1;
     return instances === 1 ? whole : scaled(whole, 1 / instances, cost);
-  }
-
-  private warmPartOf(whole: Allowance, warmth: Warmth, cost: number, now: number): Allowance {
-    const { terms, slot } = this;
-    // A call that can never fit is no load, or one huge cost would keep the resource warm for days.
-    if (cost > whole.capacity && terms.algorithm !== 'leaky-bucket') return whole;
-    const before = warmth.share;
-    warmth.onCall(now, cost, whole.limit, whole.windowMs, terms.warmUpMs);
-    const part = warmth.share === 1 ? whole : scaled(whole, warmth.share, cost);
-    if (warmth.share > before && terms.algorithm === 'token-bucket' && slot !== NO_SLOT) {
-      // The bucket's new room comes empty, or each step would hand out a burst on top of the rate.
-      terms.limiter.take(
-        this.usage.ledger,
-        slot,
-        part,
-        part.capacity - scaled(whole, before, cost).capacity,
-        now,
-      );
-    }
-    return part;
   }
 
   private judgeExcess(ticket: Ticket, waitMs: number): Verdict {

@@ -12,13 +12,13 @@ export interface Terms {
 }
 
 /** What one rate rule knows of every key: use, refusals and bans. */
-export class Usage implements Tenant {
+export class Usage<T extends Terms = Terms> implements Tenant {
   readonly ledger = new Ledger();
   readonly keys: KeyTable;
   readonly offences = new Offences();
 
   constructor(
-    public terms: Terms,
+    public terms: T,
     maxKeys: number,
     readonly evicted: () => void,
   ) {
@@ -39,7 +39,7 @@ export class Usage implements Tenant {
   }
 
   /** Hands what each key has in use now to another algorithm, or another pace. */
-  convert(terms: Terms, now: number): void {
+  convert(terms: T, now: number): void {
     // A full table is done in one go, and `entries` would take several times as long.
     for (let slot = this.keys.lastSlot; slot > NO_SLOT; slot--) {
       const key = this.keys.keyAt(slot);
