@@ -8,11 +8,18 @@ export function isAddressOrRange(text: string): boolean {
   return isIP(text) !== 0 || (isIP(text.split('/')[0]) !== 0 && ipaddr.isValidCIDR(text));
 }
 
+/** The address that a text spells, as IPv4 where it is mapped. */
+function parse(text: string): Range[0] | undefined {
+  const family = isIP(text);
+  if (family === 0) return undefined;
+  if (family === 4) return ipaddr.IPv4.parse(text);
+  const address = ipaddr.IPv6.parse(text.split('%', 1)[0]);
+  return address.isIPv4MappedAddress() ? address.toIPv4Address() : address;
+}
+
 /** An address in the one spelling that keys and overrides use. Other text is returned as it is. */
 export function canonicalAddress(text: string): string {
-  return text.includes(':') && isIP(text) === 6 && ipaddr.isValid(text)
-    ? ipaddr.process(text).toString()
-    : text;
+  return (text.includes(':') && parse(text)?.toString()) || text;
 }
 
 function toRange(text: string): Range {
@@ -44,14 +51,15 @@ export class AddressSet {
   }
 
   has(text: string): boolean {
-    const canonical = canonicalAddress(text);
-    if (this.addresses.has(canonical)) return true;
-    const isV6 = canonical.includes(':');
-    const family = isV6 ? this.ranges.ipv6 : this.ranges.ipv4;
-    if (family.size === 0 || isIP(canonical) === 0) return false;
-    const value = valueOf(
-      isV6 ? ipaddr.IPv6.parse(canonical.split('%', 1)[0]) : ipaddr.IPv4.parse(canonical),
-    );
+    const { addresses, ranges } = this;
+    if (addresses.has(text)) return true;
+    const isV6 = text.includes(':');
+    const address = isV6 || ranges.ipv4.size > 0 ? parse(text) : undefined;
+    if (address === undefined) return false;
+    if (isV6 && addresses.size > 0 && addresses.has(address.toString())) return true;
+    const family = ranges[address.kind()];
+    if (family.size === 0) return false;
+    const value = valueOf(address);
     for (const [free, prefixes] of family) if (prefixes.has(value >> free)) return true;
     return false;
   }
