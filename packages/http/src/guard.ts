@@ -131,8 +131,9 @@ export class Guard<C> implements Issuer<C> {
     } else {
       visit.revoke();
       visit.quotas = visit.quotas?.filter(({ used }) => used === Infinity);
-      if (hadQuotas && !res.headersSent) this.quotaHeaders.erase(res);
     }
+    if (res.headersSent) return answer;
+    if (hadQuotas && !answer.ok) this.quotaHeaders.erase(res);
     const { quotas } = visit;
     if (quotas !== undefined && quotas.length > 0) this.quotaHeaders.write(res, quotas, visit.headers);
     return answer;

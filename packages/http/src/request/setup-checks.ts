@@ -4,13 +4,9 @@ import type { Framework } from '../framework';
 
 const PARSED_TYPES = /json|urlencoded/i;
 
-// Each property read of an Express request costs up to a microsecond, so later requests are only sampled.
-const REQUESTS_CHECKED = 1000;
-const SAMPLE_EVERY = 101;
-
 /** Warns, once each, of set-ups that quietly defeat a rule. */
 export class SetupChecks<C> {
-  private requests = 0;
+  private trustChecked = false;
   private proxySeen = false;
   private routesSeen = -1;
 
@@ -21,10 +17,11 @@ export class SetupChecks<C> {
 
   /** A rule has read the framework's `ip`. */
   proxies(context: C, req: IncomingMessage): void {
-    if (this.proxySeen || (++this.requests > REQUESTS_CHECKED && this.requests % SAMPLE_EVERY !== 0)) return;
+    if (this.proxySeen) return;
     const { headers } = req;
     const proxied = headers['x-forwarded-for'] !== undefined || headers.forwarded !== undefined;
-    if (this.requests > 1 && !proxied) return;
+    if (this.trustChecked && !proxied) return;
+    this.trustChecked = true;
     this.proxySeen = proxied;
 
     const { events } = this.registry.runtime;

@@ -46,13 +46,8 @@ export class QuotaHeaders {
   private readonly labels = new WeakMap<object, Label>();
 
   write(res: ServerResponse, quotas: readonly Quota[], style: HeaderStyle): void {
-    try {
-      if (style === 'ietf') this.writeIetf(res, quotas);
-      else if (style === 'legacy') writeLegacy(res, quotas);
-    } catch (error) {
-      // Asking first would cost every Express request a microsecond.
-      if (!res.headersSent) throw error;
-    }
+    if (style === 'ietf') this.writeIetf(res, quotas);
+    else if (style === 'legacy') writeLegacy(res, quotas);
   }
 
   /** Takes back what an earlier `protect` wrote. */
