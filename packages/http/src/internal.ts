@@ -25,4 +25,4 @@ export {
 } from './response/answers';
 export { Takeover } from './response/takeover';
 export { signalOf } from './signal';
-export { isThenable } from './thenable';
+export { isThenable, unpromised } from './thenable';

@@ -7,7 +7,7 @@ import type { AbortListener, Entrance, LiveResource, Quota } from 'spillway/inte
 import type { Framework } from '../framework';
 import type { HttpOptions } from '../options';
 import { parameter } from '../routes/segments';
-import { isThenable } from '../thenable';
+import { unpromised } from '../thenable';
 import { clientAddress } from './client-address';
 import { field, own } from './fields';
 import type { SetupChecks } from './setup-checks';
@@ -20,15 +20,6 @@ export interface Issuer<C> {
   readonly options: HttpOptions<C>;
   readonly checks: SetupChecks<C>;
   readonly abandonAfterMs: number;
-}
-
-/** A promise is truthy and present, so taking one for an answer would refund or allow every request. */
-function unpromised<T>(result: T): T {
-  if (!isThenable(result)) return result;
-  if (result instanceof Promise) result.catch(() => {});
-  throw new TypeError(
-    'It returned a promise. Await the value in earlier middleware, and read it from the request',
-  );
 }
 
 /** A request's passage through one `protect`. Its attributes are read from the request, each only if a rule asks. */

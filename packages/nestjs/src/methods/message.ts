@@ -3,7 +3,7 @@ import type { ExecutionContext } from '@nestjs/common';
 import { RefusedError } from 'spillway';
 import { admit, textOf } from 'spillway/internal/core';
 import type { Gate, Ticket } from 'spillway/internal/core';
-import { clientAddress, DEFAULT_IPV6_PREFIX, isThenable, own } from 'spillway/internal/http';
+import { clientAddress, DEFAULT_IPV6_PREFIX, own, unpromised } from 'spillway/internal/http';
 import { Phase } from '../phases';
 import type { Parts } from '../phases';
 import { MESSAGE } from '../tokens';
@@ -38,13 +38,6 @@ function senderOf(context: ExecutionContext): Sender | undefined {
   if (type === 'rpc') return context.switchToRpc().getContext();
   const graphql = context.getArgs().at(-2) as Sender & { req?: Sender; reply?: { request: Sender } };
   return graphql?.req ?? graphql?.reply?.request ?? graphql;
-}
-
-/** A promise is present, so taking one for a value would let every sender in. */
-function unpromised(value: unknown): unknown {
-  if (!isThenable(value)) return value;
-  if (value instanceof Promise) value.catch(() => {});
-  throw new TypeError('It returned a promise. Await the value in a guard, and read it from the sender');
 }
 
 /** A GraphQL query, a gateway's event or a microservice's message, from before the app's guards to its handler. */
