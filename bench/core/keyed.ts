@@ -3,6 +3,7 @@ import type { Options } from 'express-rate-limit';
 import { TokenBucket } from 'limiter';
 import { RateLimiterMemory } from 'rate-limiter-flexible';
 import { Spillway } from 'spillway';
+import type { RateRule } from 'spillway';
 import { benchmark, compare, report } from '../harness';
 import type { Round } from '../harness';
 import { addresses, picker, timeEach } from './keys';
@@ -14,18 +15,20 @@ const LIMIT = 1_000_000;
 const WINDOW_MS = 60_000;
 const DECISIONS_PER_ROUND = 500_000;
 
+function spillwayWith(keys: number, algorithm?: RateRule['algorithm']): Decide {
+  const spillway = new Spillway(keys > 250_000 ? { maxKeys: keys } : {});
+  const resource = spillway.resource('api', { rate: { limit: LIMIT, window: '1m', per: 'ip', algorithm } });
+  return (count, next) => {
+    for (let n = 0; n < count; n++) {
+      const permit = resource.tryEnter({ attributes: { ip: next() } });
+      if (!permit.ok) throw new Error('Refused');
+      permit.exit();
+    }
+  };
+}
+
 const LIMITERS: Record<string, (keys: number) => Decide> = {
-  spillway(keys) {
-    const spillway = new Spillway(keys > 250_000 ? { maxKeys: keys } : {});
-    const resource = spillway.resource('api', { rate: { limit: LIMIT, window: '1m', per: 'ip' } });
-    return (count, next) => {
-      for (let n = 0; n < count; n++) {
-        const permit = resource.tryEnter({ attributes: { ip: next() } });
-        if (!permit.ok) throw new Error('Refused');
-        permit.exit();
-      }
-    };
-  },
+  spillway: (keys) => spillwayWith(keys),
   'express-rate-limit'() {
     const store = new MemoryStore();
     store.init({ windowMs: WINDOW_MS } as Options);
@@ -54,6 +57,17 @@ const LIMITERS: Record<string, (keys: number) => Decide> = {
         if (!bucket.tryRemoveTokens(1)) throw new Error('Refused');
       }
     };
+  },
+};
+
+/** Timed beside the limiters, to show where the time goes. */
+const CONTROLS: typeof LIMITERS = {
+  // The peers keep one number for a key. The default sliding window also keeps a list of when it was used.
+  'control: spillway with a fixed window': (keys) => spillwayWith(keys, 'fixed-window'),
+  'floor: read the key and the clock': () => (count, next) => {
+    let sum = 0;
+    for (let n = 0; n < count; n++) sum += next().charCodeAt(0) + Date.now();
+    return sum;
   },
 };
 
@@ -92,15 +106,17 @@ const names = Object.keys(LIMITERS);
 
 benchmark(
   Object.fromEntries(
-    names.map((name) => [
+    Object.entries({ ...LIMITERS, ...CONTROLS }).map(([name, create]) => [
       name,
-      (measure: string, size: string) => setUp(LIMITERS[name], measure, Number(size)),
+      (measure: string, size: string) => setUp(create, measure, Number(size)),
     ]),
   ),
   async () => {
     for (const size of process.argv.length > 2 ? process.argv.slice(2).map(Number) : [10_000, 1_000_000]) {
       const label = `${size.toLocaleString('en')} keys`;
-      const time = await compare(__filename, names, { args: ['time', String(size)] });
+      const time = await compare(__filename, [...names, ...Object.keys(CONTROLS)], {
+        args: ['time', String(size)],
+      });
       report(`A keyed decision, ${label}`, 'ns', time, [
         ['express-rate-limit', time['express-rate-limit'].median / time.spillway.median, 2],
         ['limiter', time.limiter.median / time.spillway.median, 1],
