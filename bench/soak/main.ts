@@ -23,6 +23,9 @@ const MINUTES = { least: 2, most: 120 };
 /** Loading and compiling code on first use is no housekeeping, so stalls count from after this. */
 const WARM_UP_MS = 6000;
 
+/** The apps share a machine, as instances would not, so they take turns to reload and to have their heap measured. */
+const STAGGER_MS = 900;
+
 /** How much longer than planned a soak may take before it is given up. */
 const GRACE_MS = 120_000;
 
@@ -45,9 +48,13 @@ async function soak(minutes: number, redis: RedisServer, folder: string): Promis
   const startedAt = now();
   const wantedKeys = minutes * KEYS_A_MINUTE;
   const redisFaults = scheduleRedisFaults(schedule, redis);
-  for (const app of apps) scheduleAppFaults(schedule, app);
   schedule.every(60_000, async (round) => console.log(`  minute ${round + 1}`));
-  await Promise.all(apps.map((app) => app.flood(Math.ceil(wantedKeys / apps.length), minutes * 60_000)));
+  const floods = apps.map(async (app, index) => {
+    await sleep(index * STAGGER_MS);
+    scheduleAppFaults(schedule, app);
+    await app.flood(Math.ceil(wantedKeys / apps.length), minutes * 60_000);
+  });
+  await Promise.all(floods);
   await schedule.stop();
   // Abandoned work ends in this time too.
   await sleep(RECOVERY_MS);

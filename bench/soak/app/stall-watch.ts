@@ -4,7 +4,7 @@ import { now } from '../protocol';
 import type { Span, Stalls } from '../protocol';
 
 /** A gap also holds whatever else ran since the last tick, so a stall can read this much too long. */
-const TICK_MS = 4;
+const TICK_MS = 2;
 
 const KEPT = 5;
 
