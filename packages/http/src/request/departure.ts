@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { Http2ServerResponse } from 'node:http2';
+import type { Http2ServerResponse } from 'node:http2';
 
 const QUEUED = Symbol.for('spillway.pipelined');
 
@@ -15,7 +15,7 @@ export function isClosed(req: IncomingMessage, res: ServerResponse): boolean {
 export function onClosed(req: IncomingMessage, res: ServerResponse, listener: () => void): void {
   res.on('close', listener);
   // On HTTP/2, the response to HEAD does not close until it is ended, even if its client has left.
-  if (res instanceof Http2ServerResponse) res.stream.once('close', listener);
+  if (req.httpVersionMajor === 2) (res as unknown as Http2ServerResponse).stream.once('close', listener);
   if (res.socket !== null || req.socket === null) return;
   // A pipelined request that is still queued has no socket, and hears nothing when the connection closes.
   const connection: Connection = req.socket;

@@ -1,6 +1,5 @@
 import { STATUS_CODES } from 'node:http';
 import type { ServerResponse } from 'node:http';
-import { Http2ServerResponse } from 'node:http2';
 import { RefusedError } from 'spillway';
 import type { Reason, Refusal } from 'spillway';
 import type { FallbackError } from '../options';
@@ -42,7 +41,8 @@ export function prepareRefusal(res: ServerResponse, refusal: Refusal): string {
 export function clearAnswer(res: ServerResponse): void {
   for (const name of res.getHeaderNames()) if (CONTENT_HEADER.test(name)) res.removeHeader(name);
   res.statusCode = 200;
-  if (!(res instanceof Http2ServerResponse)) res.statusMessage = '';
+  // HTTP/2 has no status message, and warns whoever sets one.
+  if (res.req.httpVersionMajor !== 2) res.statusMessage = '';
 }
 
 /** Readies a response for a fallback. `Retry-After` is added only if the fallback answers with an error status. */
