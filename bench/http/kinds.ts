@@ -45,7 +45,8 @@ export function kindsOn(framework: string): Workload {
   }
   return {
     subjects: { all: { create: () => SERVERS[framework](rules), expected: OK, variants } },
-    length: { rounds: 15, warmUp: 3 },
+    length: { rounds: 30, warmUp: 3 },
+    launches: 1,
     report(results) {
       report(
         `${framework}: CPU that each kind of rule adds to a request of ${results.bare.median.toFixed(0)} µs`,

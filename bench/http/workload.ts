@@ -36,8 +36,10 @@ export function writeFixedHeaders(ip: string, res: ServerResponse): void {
 }
 
 const REQUESTS_PER_ROUND = 500;
-const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 60);
+const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 30);
 const WARM_UP_ROUNDS = 30;
+/** What V8 makes of the same code differs by a few microseconds a request from one process to the next. */
+const LAUNCHES = 5;
 
 /** Runs in a subject's process: serves, and tells its CPU time when asked. */
 export async function serve({ create }: Subject): Promise<void> {
@@ -52,8 +54,23 @@ export async function serve({ create }: Subject): Promise<void> {
   process.send!((server.address() as AddressInfo).port);
 }
 
-/** Microseconds of server CPU for a request, for each subject of the workload that `file` serves under `workload`. */
+/** Microseconds of server CPU for a request, for each subject of the workload that `file` serves under `name`. */
 export async function measure(
+  file: string,
+  name: string,
+  workload: Workload,
+): Promise<Record<string, Result>> {
+  const launches: Record<string, Result>[] = [];
+  while (launches.length < (workload.launches ?? LAUNCHES)) launches.push(await launch(file, name, workload));
+  return Object.fromEntries(
+    Object.keys(launches[0]).map((subject) => {
+      const rounds = launches.flatMap((results) => results[subject].rounds);
+      return [subject, { median: median(rounds), rounds }];
+    }),
+  );
+}
+
+async function launch(
   file: string,
   workload: string,
   { subjects, length = { rounds: ROUNDS, warmUp: WARM_UP_ROUNDS } }: Workload,
@@ -110,5 +127,6 @@ export function timesCheaper(peerAdds: number, ownAdds: number): number {
 export interface Workload {
   readonly subjects: Readonly<Record<string, Subject>>;
   readonly length?: CompareOptions;
+  readonly launches?: number;
   readonly report: (results: Readonly<Record<string, Result>>) => void;
 }
