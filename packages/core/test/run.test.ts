@@ -205,3 +205,21 @@ describe('retries', () => {
     expect(api.stats()).toMatchObject({ admitted: 2, refused: 1 });
   });
 });
+
+it.each<[unknown, string]>([
+  [{ fallback: 'cached' }, "fallback must be a function, but got 'cached'"],
+  [{ isFailure: false }, 'isFailure must be a function'],
+  [{ signal: new AbortController() }, 'signal must be an AbortSignal'],
+  [{ targets: [{ host: 'a' }, { host: 'b' }] }, 'each named by text'],
+  [{ timeout: '1s' }, 'timeout belongs to the policy'],
+  [{ retry: 2 }, 'retry belongs to the policy'],
+  [() => 'cached', 'run(work, { fallback })'],
+])('run refuses the options %p while the work is still healthy', async (options, message) => {
+  const { api } = guard({});
+  await expect(api.run(() => 1, options as never)).rejects.toThrow(message);
+  expect(api.stats().admitted).toBe(0);
+});
+
+it('run takes an undefined option for one that is left out', async () => {
+  expect(await guard({}).api.run(() => 1, { fallback: undefined, signal: undefined })).toBe(1);
+});

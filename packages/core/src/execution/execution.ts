@@ -6,6 +6,7 @@ import { RefusedError } from '../admission/refusal';
 import type { Refusal } from '../admission/refusal';
 import { Ticket } from '../admission/ticket';
 import type { Meter } from '../stats/meter';
+import { checkRun } from './check-run';
 import { Failover } from './failover';
 import { pause } from './pause';
 import type { Retrier } from './retry';
@@ -48,8 +49,7 @@ export class Execution<T, F> {
     private readonly work: Work<T>,
     private readonly options: RunOptions<F> | undefined,
   ) {
-    if (typeof work !== 'function')
-      throw new TypeError('run takes a function that starts the work, as in run(() => load())');
+    checkRun(work, options);
     this.failover = options?.targets === undefined ? undefined : new Failover(options.targets);
   }
 

@@ -4,7 +4,6 @@ import type { Entrance, Plan } from '../admission/plan';
 import type { Refusal } from '../admission/refusal';
 import { Ticket } from '../admission/ticket';
 import { RuleGate } from '../gates/rule-gate';
-import { show } from '../rules/hints';
 import { listOf } from '../rules/policy';
 import type { Scope } from '../rules/policy';
 
@@ -31,11 +30,7 @@ export class Failover {
   target: string | undefined = undefined;
   private next = 0;
 
-  constructor(private readonly targets: readonly string[]) {
-    if (!Array.isArray(targets) || targets.length === 0) {
-      throw new TypeError(`targets must be a list of one or more replicas, but got ${show(targets)}`);
-    }
-  }
+  constructor(private readonly targets: readonly string[]) {}
 
   /** Admits the call to the next replica that takes it. If none does, the refusal is the one that ends first. */
   async admit(entrance: Entrance, call: Call): Promise<Ticket | Refusal> {
