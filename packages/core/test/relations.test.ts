@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Policy } from 'spillway';
-import { BURSTING, burst, by, guard, permitOf, setUp, times } from './support/guard';
+import { ALGORITHMS, burst, by, guard, permitOf, setUp, times } from './support/guard';
 
 it('limits a named caller, each other caller and all together', () => {
   const { api } = guard({
@@ -20,7 +20,7 @@ describe('watch', () => {
     return { ...parts, reads: parts.spillway.resource('reads'), writes: parts.spillway.resource('writes') };
   }
 
-  it.each(BURSTING)('passes all at 4 of 5 and none at 5, with %s', async (algorithm) => {
+  it.each(ALGORITHMS)('passes all at 4 of 5 and none at 5, with %s', async (algorithm) => {
     const { clock, reads, writes } = watching({ rate: { limit: 5, watch: 'writes', algorithm } });
     burst(writes, 4);
     expect(burst(reads, 20)).toBe(20);

@@ -18,6 +18,7 @@ const LIMITERS: Readonly<Record<Algorithm, Limiter>> = {
 /** A rate rule with its defaults filled in and its durations in milliseconds. 0 stands for none. */
 export class RateTerms implements Terms {
   readonly algorithm: Algorithm;
+  readonly isBucket: boolean;
   readonly limiter: Limiter;
   readonly window: Duration;
   readonly maxWaitMs: number;
@@ -30,11 +31,13 @@ export class RateTerms implements Terms {
   private readonly drain: string;
 
   constructor(rule: RateRule, reader: KeyReader) {
-    this.algorithm = rule.algorithm ?? 'sliding-window';
+    const { algorithm = 'sliding-window' } = rule;
+    // Watched calls cannot be paced. A bucket with no room for a burst would be shut by any one of them.
+    this.algorithm = algorithm === 'leaky-bucket' && rule.watch !== undefined ? 'token-bucket' : algorithm;
+    this.isBucket = this.algorithm.endsWith('bucket');
     this.limiter = LIMITERS[this.algorithm];
     this.window = rule.window ?? '1s';
-    const paces = this.algorithm === 'leaky-bucket' && rule.watch === undefined;
-    this.maxWaitMs = toMs(rule.maxWait ?? (paces ? '500ms' : '0s'));
+    this.maxWaitMs = toMs(rule.maxWait ?? (this.algorithm === 'leaky-bucket' ? '500ms' : '0s'));
     this.banMs = toMs(rule.ban ?? '0s');
     this.warmUpMs = toMs(rule.warmUp ?? '0s');
     this.countsFailures = rule.count === 'failures';
@@ -43,9 +46,7 @@ export class RateTerms implements Terms {
     const allowance = (limit: number): Allowance => ({ limit, windowMs, capacity: rule.burst ?? limit });
     this.usual = allowance(rule.limit);
     this.overrides = rule.overrides && new Overrides(reader, rule.overrides, allowance);
-    this.drain = this.algorithm.endsWith('bucket')
-      ? JSON.stringify([rule.limit, windowMs, rule.overrides])
-      : '';
+    this.drain = this.isBucket ? JSON.stringify([rule.limit, windowMs, rule.overrides]) : '';
   }
 
   /** A bucket drains when it is next read, so a new pace would also apply to the time before the edit. */

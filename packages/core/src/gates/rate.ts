@@ -140,8 +140,7 @@ export class RateGate extends RuleGate<RateRule> {
     this.allowance = this.partOf(terms.allowanceOf(this.key), ticket.cost, ticket.now);
     // Nothing holds the watched traffic back, so a bucket would fill without end and stay shut long after.
     const overflows =
-      terms.algorithm.endsWith('bucket') &&
-      usage.used(this.key, this.slot, ticket.now) >= this.allowance.capacity;
+      terms.isBucket && usage.used(this.key, this.slot, ticket.now) >= this.allowance.capacity;
     if (!overflows) this.charge(ticket);
   }
 

@@ -26,7 +26,7 @@ export function catchUp(
   const isUncounted = answer === 'taken' && Number.isNaN(charge.localMark);
   if (isUncounted) {
     let own = cost;
-    if (algorithm === 'token-bucket' || algorithm === 'leaky-bucket') {
+    if (terms.isBucket) {
       // A bucket here drains at this instance's share of the rate, so with more than its share of the calls
       // it would fill without end.
       const most = algorithm === 'token-bucket' ? Math.max(known, allowance.capacity) : known;

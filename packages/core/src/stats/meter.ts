@@ -1,10 +1,8 @@
-import type { Reason, Refusal } from '../admission/refusal';
+import type { Refusal } from '../admission/refusal';
 import type { Histogram } from './histogram';
+import type { RefusalCount } from './stats';
 
-interface Tally {
-  readonly reason: Reason;
-  readonly rule: string;
-  readonly dryRun: boolean;
+interface Tally extends RefusalCount {
   count: number;
 }
 
