@@ -1,5 +1,8 @@
 import Piscina from 'piscina';
 
+const UNCOPIED =
+  'The task returned or threw something that cannot be copied out of its thread, such as a function or a DOMException';
+
 /**
  * One thread, replaced whenever it is lost. It is a Piscina of one, because a larger pool does not say which
  * thread has a task, and so not when a stopped task has really ended.
@@ -37,7 +40,7 @@ export class Thread {
       if (!piscina.threads.includes(worker)) await exited;
       // Piscina does not replace a thread that died while loading, and would keep its task queued for the next.
       if (piscina.threads.length === 0) await piscina.destroy();
-      throw error;
+      throw isBlank(error) ? new Error(UNCOPIED) : error;
     } finally {
       worker.off('exit', onExit);
     }
@@ -47,4 +50,11 @@ export class Thread {
   stop(): Promise<void> {
     return this.piscina.destroy();
   }
+}
+
+/** Some versions of Node copy a DOMException, which is also what a failed copy throws, as `{}`. */
+function isBlank(error: unknown): boolean {
+  return (
+    Object.prototype.toString.call(error) === '[object Object]' && Object.keys(error as object).length === 0
+  );
 }

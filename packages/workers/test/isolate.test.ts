@@ -62,6 +62,14 @@ describe('a task', () => {
     expect([await run({ act: 'id' }), stats().failed]).toEqual([thread, 1]);
   });
 
+  it.each(['uncopiable', 'domException'])('rejects with a message after %s, and goes on', async (act) => {
+    const { run } = pool();
+    await expect(run({ act })).rejects.toMatchObject({
+      message: expect.stringMatching(/copied|cloned|aborted/),
+    });
+    expect(await run({ act: 'echo', value: 1 })).toBe(1);
+  });
+
   it('rejects input that cannot be copied, and goes on', async () => {
     const { run } = pool();
     await expect(run({ act: 'echo', value: () => {} })).rejects.toMatchObject({ name: 'DataCloneError' });

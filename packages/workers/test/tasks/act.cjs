@@ -5,6 +5,8 @@ const { threadId } = require('node:worker_threads');
 const actions = {
   echo: ({ value }) => value,
   id: () => threadId,
+  uncopiable: () => ({ method() {} }),
+  domException: () => AbortSignal.abort().throwIfAborted(),
   throw: () => Promise.reject(new RangeError('bad input')),
   exit: () => process.exit(3),
   crash: () => new Promise(() => setTimeout(() => JSON.parse('{'))),
