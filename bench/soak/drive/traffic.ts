@@ -30,6 +30,8 @@ export function scheduleTraffic(schedule: Schedule, client: Client, { name, gree
   schedule.every(3100, (round) =>
     Promise.all([send(...copies(4, queued)), ...copies(9, queued).map((ask) => abandon(round % 50, ask))]),
   );
+  // These arrive together, so they overflow the queue even while an open breaker makes them quick.
+  schedule.every(4300, (round) => abandon(20 + (round % 50), ...copies(16, queued)));
 
   const [path, token] = greeting.dashboardPath.split('#token=');
   const viewer = { headers: { Authorization: `Bearer ${token}` }, expect: [200] };
