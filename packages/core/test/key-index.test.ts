@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { KeyIndex, NO_SLOT } from '../src/limiters/key-index';
+import { Ledger } from '../src/limiters/ledger';
 
 it('agrees with a Map through any additions and removals, and reuses slots', () => {
   const keys = fc.uniqueArray(fc.string({ unit: 'binary', maxLength: 20 }), {
@@ -40,4 +41,13 @@ it('does not grow in step with other indexes that get the same keys', () => {
   });
   expect(new Set(sizesAtGrowth).size).toBeGreaterThan(4);
   expect(Math.max(...sizesAtGrowth)).toBeLessThanOrEqual(0.75 * 8192);
+});
+
+it('does not have its ledger grow in step with others either', () => {
+  const lengths = Array.from({ length: 8 }, () => {
+    const ledger = new Ledger();
+    for (let slot = 1; slot <= 50_000; slot++) ledger.reserve(slot);
+    return ledger['doubles'].length;
+  });
+  expect(new Set(lengths).size).toBeGreaterThan(4);
 });

@@ -22,7 +22,9 @@ export class Ledger {
   reserve(slot: number): void {
     const { doubles } = this;
     if (slot * SLOT_DOUBLES < doubles.length) return;
-    this.doubles = new Float64Array((Math.ceil(slot * 1.125) + 8) * SLOT_DOUBLES);
+    // The step varies, so that rules that see the same keys do not all copy megabytes in the same call.
+    const growth = 1.1 + Math.random() / 40;
+    this.doubles = new Float64Array((Math.ceil(slot * growth) + 8) * SLOT_DOUBLES);
     this.doubles.set(doubles);
     this.ints = new Int32Array(this.doubles.buffer);
   }
