@@ -61,11 +61,16 @@ describe.each([
     /** An app whose `/a` hands its arguments to the test, as callback-style code would keep them. */
     async function start(options: ProtectOptions, before: (app: Express) => unknown = () => {}) {
       const core = spillwayOf({});
-      const calls: { res: Response; next: NextFunction; signal: AbortSignal }[] = [];
+      const calls: {
+        res: Response;
+        end: (body: string) => unknown;
+        next: NextFunction;
+        signal: AbortSignal;
+      }[] = [];
       const app = express().set('env', 'test');
       before(app);
       app.get('/a', protect(core.spillway, { resource: 'a', ...options }), (req, res, next) => {
-        calls.push({ res, next, signal: signalOf(req) });
+        calls.push({ res, end: res.end.bind(res), next, signal: signalOf(req) });
       });
       app.get('/b', (_req, res) => res.json({}));
       return { ...core, calls, ...serve(await listen(createServer(app))) };
@@ -73,6 +78,7 @@ describe.each([
 
     test.each([
       ['res.json', ({ res }: { res: Response }) => res.status(201).set('x-late', '1').json({ late: true })],
+      ['res.end(await work())', ({ end }: { end: (body: string) => unknown }) => end('late')],
       ['res.redirect', ({ res }: { res: Response }) => res.redirect('/late')],
       ['next(error)', ({ next }: { next: NextFunction }) => next(new Error('late'))],
     ])(
@@ -108,6 +114,31 @@ describe.each([
       await clock.advance(1);
       calls[1].res.json({});
       expect([stats('a').inFlight, clock.pending]).toEqual([0, 0]);
+    });
+
+    test('res.end(await work()) frees the slot after its client left', async () => {
+      const { raw, calls, stats } = await start({ concurrency: 1 });
+      const client = raw().send('GET /a');
+      await until(() => calls.length === 1);
+      client.socket.destroy();
+      await until(() => calls[0].signal.aborted);
+      expect(stats('a').inFlight).toBe(1);
+      calls[0].end('late');
+      expect(stats('a').inFlight).toBe(0);
+    });
+
+    test('res.end(await work()) does not overtake a slow fallback', async () => {
+      const substitutes: Response[] = [];
+      const { http, calls, clock } = await start({
+        timeout: '10ms',
+        fallback: (_error, _req, res) => substitutes.push(res),
+      });
+      const response = http.get('/a').then(({ text }) => text);
+      await until(() => calls.length === 1);
+      await clock.advance(10);
+      calls[0].end('late');
+      substitutes[0].send('cached');
+      expect(await response).toBe('cached');
     });
 
     test('an error raised by the signal does not cut off a fallback that is still being sent', async () => {

@@ -101,7 +101,7 @@ export class Middleware<Req extends IncomingMessage, Res extends ServerResponse>
     const takeover = new Takeover(visit.res as Res, () => visit.endWork());
     clearAnswer(takeover.res);
     // After the takeover, because the handler may answer from its signal's listener.
-    visit.timeOut(refusal);
+    visit.timeOut(refusal, takeover);
     this.refuse(refusal, visit.req as Req, takeover.res, (error) => {
       takeover.access = 'everything';
       next(error);

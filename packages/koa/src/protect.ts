@@ -93,7 +93,7 @@ class Protector {
 
   private async timeOut(refusal: Refusal, { context, visit }: RequestTicket<Context>): Promise<void> {
     const standIn = new StandIn(context);
-    visit.timeOut(refusal);
+    visit.timeOut(refusal, standIn.takeover);
     clearAnswer(standIn.ctx.res);
     try {
       await this.refuse(refusal, standIn.ctx);

@@ -16,7 +16,7 @@ function discard(body: unknown): void {
  */
 export class StandIn {
   readonly ctx: Context;
-  private readonly takeover: Takeover;
+  readonly takeover: Takeover;
 
   constructor(private readonly original: Context) {
     this.takeover = new Takeover(original.res, ignore);

@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Priority } from 'spillway';
 import type { AbortListener, Planned, Quota, Ticket } from 'spillway/internal/core';
 import type { HeaderStyle } from '../options';
+import type { Takeover } from '../response/takeover';
 import { DEFAULT_IPV6_PREFIX } from './client-address';
 import { isClosed, onClosed } from './departure';
 import { Straggler } from './straggler';
@@ -28,6 +29,10 @@ export interface Entry extends Ticket {
 
 export type AttributeReaders = ReadonlyMap<string, (context: unknown) => unknown>;
 
+function isSlot(hold: { release?: unknown }): boolean {
+  return hold.release !== undefined;
+}
+
 /**
  * One request, across every `protect` that it passes. Its tickets are settled when its outcome is known,
  * and released when both its response and its work are over.
@@ -47,8 +52,8 @@ export class Visit {
   /** Handlers whose promises are pending. */
   private running = 0;
   private workEnded = false;
-  /** Spillway has answered in the handler's place, so the response's end is not the work's. */
-  private replaced = false;
+  /** Set once Spillway has answered in the handler's place, so that the response's end is not the work's. */
+  private takeover: Takeover | undefined = undefined;
   private straggler: Straggler | undefined = undefined;
   private abortion: { readonly reason: unknown } | undefined = undefined;
   private controller: AbortController | undefined = undefined;
@@ -81,7 +86,7 @@ export class Visit {
   }
 
   get timedOut(): boolean {
-    return this.replaced;
+    return this.takeover !== undefined;
   }
 
   entered(resource: Planned): boolean {
@@ -107,6 +112,8 @@ export class Visit {
     else this.entries.push(entry);
     this.waiter = undefined;
     this.workEnded = false;
+    // In `res.end(await work())`, the handler takes hold of `end` before any timeout or departure.
+    if (entry.plan.timeout !== undefined || entry.holds?.some(isSlot)) this.watchEnd();
     this.listen();
     if (!this.closed) return;
     entry.settle('ignored', false);
@@ -124,8 +131,8 @@ export class Visit {
     for (const entry of this.entries ?? []) entry.settle('failure', false);
   }
 
-  timeOut(error: unknown): void {
-    this.replaced = true;
+  timeOut(error: unknown, takeover: Takeover): void {
+    this.takeover = takeover;
     this.fail();
     this.abort(error);
   }
@@ -170,7 +177,7 @@ export class Visit {
         if (!entry.settled) entry.settle(outcome, answered && entry.succeeded(status));
     }
     if (!answered) this.abort(new ClientLeft());
-    if (!this.replaced) {
+    if (!this.timedOut) {
       if (answered || broken) this.workEnded = true;
       else this.watchForLateEnd();
     }
@@ -186,11 +193,16 @@ export class Visit {
 
   /** Where no promise shows a handler's end, the signs are its call of `res.end`, or that its stream is cut off. */
   private watchForLateEnd(): void {
+    this.res.once('unpipe', () => this.endWork());
+    this.watchEnd();
+  }
+
+  private watchEnd(): void {
     const { res } = this;
-    res.once('unpipe', () => this.endWork());
     const end = res.end.bind(res) as (...args: unknown[]) => ServerResponse;
     res.end = (...args: unknown[]) => {
-      this.endWork();
+      if (this.takeover?.isLateEnd) return res.end(...(args as []));
+      if (this.closed && !this.timedOut) this.endWork();
       return end(...args);
     };
   }

@@ -52,6 +52,11 @@ export class Takeover<Res extends ServerResponse = ServerResponse> {
     this.res = res;
   }
 
+  /** Whether a call that reaches an `end` from before the takeover is the handler's, and not the substitute's. */
+  get isLateEnd(): boolean {
+    return !this.passing && (!this.ended || this.res.writableEnded);
+  }
+
   private pass<T>(action: () => T): T {
     const { passing } = this;
     this.passing = true;

@@ -20,6 +20,7 @@ const NONE: Parts = [];
 /** A reply through which Spillway answers, while the one that the handler holds does nothing. */
 export interface StandIn {
   readonly reply: Reply;
+  readonly takeover: Takeover;
   /** Lets the original answer after all, for Nest to write to. */
   withdraw(): void;
 }
@@ -128,7 +129,7 @@ export class Passage {
     const standIn = this.takeOver();
     clearReply(standIn.reply);
     // After the takeover, because the handler may answer from its signal's listener.
-    this.visit.timeOut(refusal);
+    this.visit.timeOut(refusal, standIn.takeover);
     return standIn;
   }
 
@@ -136,7 +137,7 @@ export class Passage {
     const onLateEnd = (): void => this.visit.endWork();
     const takeover = new Takeover(this.visit.res, onLateEnd);
     const reply = this.door.platform.standIn(this.reply, takeover, onLateEnd);
-    return { reply, withdraw: () => void (takeover.access = 'everything') };
+    return { reply, takeover, withdraw: () => void (takeover.access = 'everything') };
   }
 
   private conclude(admission: Admission<object>): true | Promise<never> {
