@@ -85,7 +85,7 @@ export function readReply(jobs: readonly Job[], reply: Buffer): void {
       if (claim.answer === 'over') claim.bannedMs = laterMs;
       else claim.resetMs = laterMs;
       // A leaky bucket knows its last turn by when it will be empty, and a window a call by its time.
-      claim.mark = claim.algorithm === 'leaky-bucket' ? time + laterMs : time;
+      claim.mark = claim.algorithm.endsWith('bucket') ? time + laterMs : time;
       at += ANSWER_BYTES;
     }
   }

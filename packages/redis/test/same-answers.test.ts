@@ -57,6 +57,15 @@ inMemoryAndRedis((setUp) => {
     expect(api.stats()).toMatchObject({ admitted: 2, refused: 4, inFlight: 2, waiting: 0 });
   });
 
+  test('a token bucket does not refund a charge that has drained', async () => {
+    const { api, advance } = setUp({ limit: 2, algorithm: 'token-bucket', count: 'failures' });
+    const slow = (await api.enter()) as Permit;
+    await advance(1500);
+    expect([(await api.enter()).ok, (await api.enter()).ok]).toEqual([true, true]);
+    slow.exit();
+    expect(await api.enter()).toMatchObject({ ok: false, retryAfterMs: 500 });
+  });
+
   test('per and overrides', async () => {
     const { api } = setUp({ limit: 2, per: 'caller', overrides: { vip: 5, none: 0 } });
     const calls = [as('a'), as('b'), as('vip'), as('none'), undefined];

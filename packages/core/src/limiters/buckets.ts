@@ -24,7 +24,7 @@ function raise(ledger: Ledger, slot: number, allowance: Allowance, cost: number,
   return now + drainTime(raised, allowance);
 }
 
-function lower(ledger: Ledger, slot: number, _allowance: Allowance, cost: number): void {
+function lower(ledger: Ledger, slot: number, cost: number): void {
   ledger.set(slot, ledger.at(slot), Math.max(0, ledger.amount(slot) - cost));
 }
 
@@ -32,12 +32,16 @@ function lower(ledger: Ledger, slot: number, _allowance: Allowance, cost: number
 export const tokenBucket: Limiter = {
   used: level,
   take: raise,
-  giveBack: lower,
   resetIn: timeToEmpty,
 
   wait(ledger, slot, allowance, cost, now): number {
     if (cost > allowance.capacity + SLACK) return Infinity;
     return drainTime(level(ledger, slot, allowance, now) + cost - allowance.capacity, allowance);
+  },
+
+  /** A charge that has drained is no part of the level, and giving it back would free another call's. */
+  giveBack(ledger, slot, _allowance, cost, drainedAt): void {
+    if (ledger.at(slot) < drainedAt) lower(ledger, slot, cost);
   },
 };
 
@@ -54,6 +58,6 @@ export const leakyBucket: Limiter = {
   /** Only the last turn can be given back. Freeing an earlier one would put two calls on the last. */
   giveBack(ledger, slot, allowance, cost, emptyAt): void {
     const bookedSince = ledger.at(slot) + drainTime(ledger.amount(slot), allowance) - emptyAt;
-    if (Math.abs(bookedSince) < drainTime(cost, allowance) / 2) lower(ledger, slot, allowance, cost);
+    if (Math.abs(bookedSince) < drainTime(cost, allowance) / 2) lower(ledger, slot, cost);
   },
 };

@@ -117,7 +117,9 @@ if ${SLIDING} then
   end
 elseif ${FIXED} then
   inLatest = at < ${endOfWindow('mark')}
-elseif ${LEAKY} then
+elseif ${TOKEN} then
+  inLatest = at < mark
+else
   inLatest = math.abs(at + amount * markedStep - mark) < cost * markedStep / 2
 end
 if inLatest then amount = math.max(0, amount - cost) end`;
