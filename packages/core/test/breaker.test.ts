@@ -25,6 +25,16 @@ async function halfOpen(rule: BreakerRule = {}) {
 }
 
 describe('opening', () => {
+  test('a shortened window applies at once', async () => {
+    const { api, clock, edit } = guard({ breaker: { errorCount: 2, window: '1h' } });
+    burst(api, 1);
+    edit({ breaker: { errorCount: 2, window: '1s' } });
+    burst(api, 1, undefined, 'failure');
+    await clock.advance(1200);
+    burst(api, 1, undefined, 'failure');
+    expect(api.stats().breaker).toBe('closed');
+  });
+
   it('opens at errorRatio 1 when every call fails', () => {
     const { api, end } = breaker({ errorRatio: 1 });
     expect(end(20, 'failure')).toBe(10);

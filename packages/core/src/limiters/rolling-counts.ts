@@ -14,6 +14,8 @@ export class RollingCounts {
   /** Moves the window so that it ends at `now`. */
   slide(now: number, windowMs: number): void {
     if (now >= this.headEnds) this.rotate(now, windowMs);
+    // The window may have been shortened since this tenth began.
+    else this.headEnds = Math.min(this.headEnds, now + windowMs / BUCKETS);
   }
 
   private rotate(now: number, windowMs: number): void {
