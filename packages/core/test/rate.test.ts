@@ -47,6 +47,14 @@ describe('the token bucket', () => {
   });
 });
 
+test.each([{ limit: 1 }, { limit: 1, per: 'caller' }])('a bare key is an error under %j', async (rate) => {
+  const { api } = guard({ rate });
+  expect(() => api.tryEnter('bob' as never)).toThrow('as in { attributes: { caller } }');
+  await expect(api.enter(42 as never)).rejects.toThrow('but got 42');
+  await expect(api.reset('bob' as never)).rejects.toThrow('as in reset({ caller })');
+  expect(burst(api, 2)).toBe(1);
+});
+
 describe('several rules', () => {
   it('spends nothing of one rule on calls that another refuses', async () => {
     const { api, clock } = guard({ rate: [{ limit: 100, window: '1m' }, { limit: 10 }] });

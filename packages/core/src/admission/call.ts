@@ -25,10 +25,16 @@ export interface Permit {
   exit(outcome?: Outcome): void;
 }
 
-/** @throws if the call's cost is not one. */
+/** @throws if the call or its cost is not one. */
 export function costOf(call: Call | undefined): number {
+  if (typeof call !== 'object' && call !== undefined) throw notACall(call);
   const cost = call?.cost;
   return cost === undefined ? 1 : checkedCost(cost);
+}
+
+/** Other limiters take a bare key. Here it would be read as no attributes, and put everyone in one counter. */
+function notACall(call: unknown): TypeError {
+  return new TypeError(`A call is an object, as in { attributes: { caller } }, but got ${show(call)}`);
 }
 
 function checkedCost(cost: number): number {

@@ -14,9 +14,11 @@ import type { Gate } from '../gates/gate';
 import { WatchGate } from '../gates/watch';
 import type { Watcher } from '../gates/watch';
 import type { Attributed } from '../rules/attributes';
+import { show } from '../rules/hints';
 import type { Policy } from '../rules/policy';
 import { parseRoutePattern } from '../rules/route-pattern';
 import type { RoutePattern } from '../rules/route-pattern';
+import { isRecord } from '../rules/schema';
 import type { BreakerState } from '../runtime/events';
 import type { Runtime } from '../runtime/runtime';
 import { Meter } from '../stats/meter';
@@ -81,6 +83,8 @@ export class LiveResource implements Resource, Planned, Runnable {
       await Promise.all(scoped.map(async (gate) => gate.reset(undefined)));
       return;
     }
+    if (!isRecord(attributes))
+      throw new TypeError(`reset takes attributes, as in reset({ caller }), but got ${show(attributes)}`);
     const read = (name: string): unknown => attributes[name];
     const { ip } = attributes;
     const groupings = [...this.runtime.addressGroupings.values()];
