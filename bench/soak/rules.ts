@@ -32,6 +32,11 @@ export function soakRules(edition: number): Rules {
       breaker: { per: 'client', errorCount: 1, window: '1m', openFor: '5s' },
       concurrency: { per: 'client', limit: 1 },
     },
-    'shared-flood': { rate: { limit: 1, window: '10s', per: 'client' } },
+    'shared-flood': {
+      rate: [
+        { limit: 1, window: '10s', per: 'client' },
+        { algorithm: 'token-bucket', limit: 1 + (edition % 2), window: '30s', per: 'client' },
+      ],
+    },
   };
 }

@@ -1,5 +1,6 @@
+import { RedisStore } from 'spillway/redis';
 import { inMemoryAndRedis, WINDOWS } from './in-both';
-import { burst } from './support';
+import { as, burst } from './support';
 
 inMemoryAndRedis((setUp) => {
   test.each(WINDOWS)('%s: an edited limit applies to the same usage', async (algorithm) => {
@@ -29,6 +30,21 @@ inMemoryAndRedis((setUp) => {
     edit({ limit: 10, algorithm: 'token-bucket' });
     await advance(3100);
     expect(await api.enter()).toMatchObject({ retryAfterMs: 1000 });
+  });
+
+  test('so does each of many buckets, which an edit goes through a few at a time', async () => {
+    const rule = { algorithm: 'token-bucket', per: 'caller' } as const;
+    const { api, edit, advance } = setUp({ ...rule, limit: 100 });
+    const callers = Array.from({ length: 250 }, (_, index) => `${index}`);
+    await Promise.all(callers.map((caller) => api.enter(as(caller, 100))));
+    const touches = jest.spyOn(RedisStore.prototype, 'giveBack');
+    edit({ ...rule, limit: 10 });
+    expect(touches.mock.calls.length).toBeLessThanOrEqual(100);
+    touches.mockRestore();
+    await advance(50);
+    await advance(2950);
+    const answers = await Promise.all(callers.map((caller) => api.enter(as(caller))));
+    expect(answers).toMatchObject(callers.map(() => ({ retryAfterMs: 6100 })));
   });
 
   test('a refund after an edit finds the bucket drained at its new pace, and so lifts no ban', async () => {

@@ -11,13 +11,15 @@ import type { Attributed } from '../rules/attributes';
 import type { RateRule } from '../rules/policy';
 import type { Runtime } from '../runtime/runtime';
 import type { SharedRule, Store } from '../runtime/store';
+import type { Alarm } from '../time/clock';
+import { inSlices } from '../time/in-slices';
 import { Charge, SharedCharge } from './charge';
 import { Stage } from './gate';
 import type { Shortcut, Verdict } from './gate';
 import { RateTerms } from './rate-terms';
 import { RuleGate } from './rule-gate';
 import type { KeyState, Placed } from './rule-gate';
-import { catchUp, keysInUse } from './share';
+import { catchUp } from './share';
 import { WarmUp } from './warm-up';
 
 /** A rate rule. For a shared rule, the usage kept here is this instance's share. */
@@ -29,6 +31,7 @@ export class RateGate extends RuleGate<RateRule> {
   store: Store | undefined = undefined;
   sharedRule!: SharedRule;
   private termsSince = this.runtime.clock.now();
+  private repacing: Alarm | undefined = undefined;
   private watches = false;
   /** Whether the last call was refused. In a flood, trying the shortcut first would judge each call twice. */
   private refusing = false;
@@ -50,14 +53,10 @@ export class RateGate extends RuleGate<RateRule> {
   override configure(placed: Placed<RateRule>): void {
     const { rule } = placed;
     const { sharedRule, terms: old } = this;
-    let draining: string[] = [];
     if (rule !== this.rule) {
       const terms = new RateTerms(rule, this.reader);
       this.termsSince = this.runtime.clock.now();
-      if (!terms.readsUsageAs(old)) {
-        if (this.store !== undefined) draining = keysInUse(this.usage, this.store, this.termsSince);
-        this.usage.convert(terms, this.termsSince);
-      }
+      if (!terms.readsUsageAs(old)) this.usage.convert(terms, this.termsSince);
       this.usage.terms = this.terms = terms;
     }
     super.configure(placed);
@@ -66,10 +65,12 @@ export class RateGate extends RuleGate<RateRule> {
     this.warmUp = rule.warmUp === undefined ? undefined : (this.warmUp ?? new WarmUp(() => this.usage));
     const isLocal = rule.shared === false || this.watches || this.warmUp !== undefined;
     this.store = isLocal ? undefined : this.runtime.store;
+    if (this.store === undefined || this.terms.readsUsageAs(old)) return;
     // The store would drop an untouched bucket when its old pace had drained it. A refund of nothing touches it.
-    for (const key of draining) {
+    this.repacing?.cancel();
+    this.repacing = inSlices(this.runtime.clock, this.usage.keys.entries(), ([key]) => {
       if (this.hasNewPace(sharedRule, old, key)) this.store?.giveBack(this.claimOf(key, 0));
-    }
+    });
   }
 
   get keys(): number {

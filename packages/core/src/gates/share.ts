@@ -40,13 +40,3 @@ export function catchUp(
   if (bannedMs > 0) usage.offences.ban(slot, now + bannedMs);
   else if (terms.banMs > 0 && answer === 'taken') usage.offences.liftBan(slot);
 }
-
-/** The keys that still hold something in the store, as far as this instance knows. */
-export function keysInUse({ keys, ledger, terms }: Usage, store: Store, now: number): string[] {
-  const inUse: string[] = [];
-  for (const [key, slot] of keys.entries()) {
-    const allowance = scaled(terms.allowanceOf(key), 1 / store.instances, 0);
-    if (terms.limiter.used(ledger, slot, allowance, now) > 0) inUse.push(key);
-  }
-  return inUse;
-}
