@@ -6,6 +6,7 @@ interface ExpressRequest {
   readonly baseUrl: string;
   readonly path: string;
   readonly ip: string | undefined;
+  readonly route?: { readonly path: unknown };
   readonly params: unknown;
   readonly query: unknown;
   readonly body: unknown;
@@ -22,6 +23,7 @@ export const expressLike: Framework<ExpressRequest> = {
     const setting = req.app.get('trust proxy');
     return setting === true ? 'all' : setting ? 'some' : 'none';
   },
+  route: (req) => req.route?.path,
   params: (req) => req.params,
   query: (req) => req.query,
   body: (req) => req.body,

@@ -10,6 +10,8 @@ export interface Framework<C> {
   path(context: C): string;
   ip(context: C): string | undefined;
   trust(context: C): 'none' | 'some' | 'all';
+  /** The path of the route that was reached, as the application wrote it. */
+  route?(context: C): unknown;
   params(context: C): unknown;
   query(context: C): unknown;
   body(context: C): unknown;

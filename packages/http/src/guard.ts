@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { RefusedError } from 'spillway';
-import type { Call, Refusal, Spillway } from 'spillway';
+import type { Call, Priority, Refusal, Spillway } from 'spillway';
 import { admit, registryOf, show, toMs } from 'spillway/internal/core';
 import type { Entrance, LiveResource } from 'spillway/internal/core';
 import type { Framework } from './framework';
@@ -15,6 +15,7 @@ import type { AttributeReaders } from './request/visit';
 import { errorOf, isClientError } from './response/answers';
 import { QuotaHeaders } from './response/quota-headers';
 import { RouteTable } from './routes/route-table';
+import { resolve } from './routes/segments';
 
 /** A ticket, a refusal, or undefined where there is nothing to enter. */
 export type Admission<C> = RequestTicket<C> | Refusal | undefined;
@@ -112,16 +113,21 @@ export class Guard<C> implements Issuer<C> {
 
   private callOf(context: C, visit: Visit, entrance: Entrance): Call | undefined {
     // A named resource with no priority of its own has that of the request's route pattern.
-    const inherited = visit.priority;
-    const priority = (visit.priority = entrance.plan.statedPriority ?? inherited);
+    const priority = (visit.priority = this.priorityOf(context, entrance) ?? visit.priority);
     const { cost } = this.options;
-    if (cost === undefined && inherited === undefined) return undefined;
+    if (cost === undefined && priority === entrance.plan.statedPriority) return undefined;
     if (typeof cost !== 'function') return { cost, priority };
     const amount = cost(context);
     if (isCost(amount)) return { cost: amount, priority };
     // A cost is worked out from what the client sent, so a bad one is the client's error.
     const message = `The cost of this request must be a finite number, 0 or more, but is ${typeof amount === 'number' ? amount : show(typeof amount)}`;
     throw Object.assign(new RangeError(message), { status: 400, statusCode: 400, expose: true });
+  }
+
+  /** `/search/..%2Fcheckout` meets the limits of `/checkout`, but must not borrow its priority. */
+  private priorityOf(context: C, { plan: { statedPriority } }: Entrance): Priority | undefined {
+    if (statedPriority !== 'critical' || this.routes === undefined) return statedPriority;
+    return resolve(this.framework.path(context)) === undefined ? statedPriority : 'normal';
   }
 
   private conclude(visit: Visit, answer: RequestTicket<C> | Refusal, hadQuotas: boolean): Admission<C> {

@@ -23,6 +23,7 @@ export {
   prepareFallback,
   prepareRefusal,
 } from './response/answers';
+export { QUOTA_HEADER } from './response/quota-headers';
 export { Takeover } from './response/takeover';
 export { signalOf } from './signal';
 export { isThenable, unpromised } from './thenable';

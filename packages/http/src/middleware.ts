@@ -2,7 +2,6 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Refusal } from 'spillway';
 import type { Admission, Guard } from './guard';
 import type { FallbackError } from './options';
-import { ClientLeft } from './request/visit';
 import type { Visit } from './request/visit';
 import { clearAnswer, deservesFallback, errorOf, prepareFallback, prepareRefusal } from './response/answers';
 import { Takeover } from './response/takeover';
@@ -41,9 +40,7 @@ export class Middleware<Req extends IncomingMessage, Res extends ServerResponse>
   }
 
   private abandon(visit: Visit, error: unknown, next: Next): void {
-    visit.endWork();
-    if (error instanceof ClientLeft) visit.req.socket.destroy();
-    else if (!visit.timedOut) next(asError(error));
+    if (visit.abandon(error)) next(asError(error));
   }
 
   private proceed(admission: Admission<Req>, visit: Visit, next: Next): void {

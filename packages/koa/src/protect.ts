@@ -1,13 +1,14 @@
+import { types } from 'node:util';
 import type { Context, DefaultContext, DefaultState, Middleware, Next, ParameterizedContext } from 'koa';
 import type { Refusal, Spillway } from 'spillway';
 import {
   clearAnswer,
-  ClientLeft,
   deservesFallback,
   errorOf,
   Guard,
   prepareFallback,
   prepareRefusal,
+  QUOTA_HEADER,
 } from 'spillway/internal/http';
 import type { Admission, FallbackError, HttpOptions, RequestTicket, Visit } from 'spillway/internal/http';
 import { koa } from './framework';
@@ -51,12 +52,12 @@ class Protector {
     try {
       admission = this.guard.enter(ctx, visit);
     } catch (error) {
-      return abandon(ctx, visit, error);
+      return abandon(visit, error);
     }
     if (!(admission instanceof Promise)) return this.proceed(admission, ctx, visit, next);
     return admission.then(
       (late) => this.proceed(late, ctx, visit, next),
-      (error) => abandon(ctx, visit, error),
+      (error) => abandon(visit, error),
     );
   }
 
@@ -97,7 +98,7 @@ class Protector {
     clearAnswer(standIn.ctx.res);
     try {
       await this.refuse(refusal, standIn.ctx);
-      standIn.deliver();
+      await standIn.deliver();
     } catch (error) {
       standIn.withdraw();
       throw error;
@@ -107,7 +108,7 @@ class Protector {
   /** An app-wide fallback is for refusals. It would otherwise hide every error of the application. */
   private recover(error: unknown, ctx: Context): unknown {
     const catches = this.fallback !== undefined && (this.guard.resource ?? this.handler) !== undefined;
-    if (!catches || ctx.headerSent || !deservesFallback(error)) throw error;
+    if (!catches || ctx.headerSent || !deservesFallback(error)) throw withQuotaHeaders(error, ctx);
     return this.substitute(error, ctx);
   }
 
@@ -129,8 +130,17 @@ class Protector {
   }
 }
 
-function abandon(ctx: Context, visit: Visit, error: unknown): void {
-  visit.endWork();
-  if (error instanceof ClientLeft) ctx.req.socket.destroy();
-  else if (!visit.timedOut) throw error;
+/** Koa's own error handler drops every header but those that the error carries. */
+function withQuotaHeaders(error: unknown, ctx: Context): unknown {
+  const quotas = Object.entries(ctx.res.getHeaders()).filter(([name]) => QUOTA_HEADER.test(name));
+  if (quotas.length === 0 || !types.isNativeError(error)) return error;
+  const { headers } = error as { headers?: object };
+  // An HTTP client's error may keep an upstream's `Headers` under that name.
+  if (headers && Symbol.iterator in Object(headers)) return error;
+  Reflect.set(error, 'headers', { ...headers, ...Object.fromEntries(quotas) });
+  return error;
+}
+
+function abandon(visit: Visit, error: unknown): void {
+  if (visit.abandon(error)) throw error;
 }

@@ -1,5 +1,5 @@
-import { Stream } from 'node:stream';
-import type { Readable } from 'node:stream';
+import { Readable, Stream } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
 import type { Context, Response } from 'koa';
 import { Takeover } from 'spillway/internal/http';
 
@@ -41,7 +41,10 @@ export class StandIn {
   }
 
   /** The answer is ready: earlier middleware may add headers, and Koa may send it. */
-  deliver(): void {
+  async deliver(): Promise<void> {
+    // Compression would drain a stream into a body of its own, which cannot be told from a late one.
+    const { response } = this.ctx;
+    if (response.body instanceof Readable) response.body = await buffer(response.body);
     this.takeover.access = 'deliver';
   }
 

@@ -1,6 +1,6 @@
 import { createServer } from 'node:http';
 import { createRequire } from 'node:module';
-import { PassThrough } from 'node:stream';
+import { PassThrough, pipeline, Readable } from 'node:stream';
 import { json } from 'node:stream/consumers';
 import Router from '@koa/router';
 import Koa3 from 'koa';
@@ -118,6 +118,78 @@ describe.each([
       expect(await response).toEqual([expect.stringMatching(/^stale=1;/)]);
       const late = (contexts[0].body = new PassThrough());
       expect([late.destroyed, late.emit('error', new Error('no such file'))]).toEqual([true, true]);
+    });
+
+    test("a timeout's fallback can stream behind middleware that transforms the body", async () => {
+      const { spillway, clock, stats } = spillwayOf({ '/*': { timeout: '10ms' } });
+      const fallback = (_error: unknown, ctx: Context) => {
+        ctx.type = 'text';
+        ctx.body = Readable.from(['cached']);
+      };
+      const app = new Koa()
+        .use(async (ctx, next) => {
+          await next();
+          ctx.body = pipeline(
+            ctx.body instanceof Readable ? ctx.body : [ctx.body],
+            new PassThrough(),
+            () => {},
+          );
+        })
+        .use(protect<object, Context>(spillway, { fallback }))
+        .use(() => new Promise(() => {}));
+      const { http } = serve(await listen(createServer(app.callback())));
+      const response = http.get('/').then(({ text }) => text);
+      await until(() => stats('/*').inFlight === 1);
+      await clock.advance(10);
+      expect(await response).toBe('cached');
+    });
+
+    test("quota headers survive Koa's own error handler, beside the error's", async () => {
+      const app = new Koa()
+        .use(protect(spillwayOf({ '/*': { rate: { limit: 5 } } }).spillway))
+        .use((ctx) => ctx.throw(401, { headers: { 'WWW-Authenticate': 'Basic' } }));
+      const { http } = serve(await listen(createServer(app.callback())));
+      await http.get('/').expect(401).expect('RateLimit', /;r=4;/).expect('WWW-Authenticate', 'Basic');
+    });
+
+    test("an error keeps an upstream's Headers as they are", async () => {
+      const headers = new Headers({ 'x-request-id': '1' });
+      const error = Object.assign(new Error('upstream'), { headers });
+      const app = new Koa()
+        .use((ctx, next) => next().catch(() => (ctx.status = 502)))
+        .use(protect(spillwayOf({ '/*': { rate: { limit: 5 } } }).spillway))
+        .use(() => Promise.reject(error));
+      const { http } = serve(await listen(createServer(app.callback())));
+      await http.get('/').expect(502);
+      expect(error.headers).toBe(headers);
+    });
+
+    test('patterns are whole paths, also where a mount has cut its prefix off', async () => {
+      const { spillway } = spillwayOf({ 'GET /api/users/:id': { rate: { limit: 1, per: 'param.id' } } });
+      const app = new Koa()
+        .use((ctx, next) => {
+          // What koa-mount does.
+          ctx.mountPath = '/api';
+          ctx.path = ctx.path.slice('/api'.length);
+          return next();
+        })
+        .use(protect(spillway))
+        .use((ctx) => (ctx.body = ctx.path));
+      const { statuses } = serve(await listen(createServer(app.callback())));
+      expect(await statuses('GET /api/users/1', 'GET /api/users/1?a', 'GET /api/users/2')).toEqual([
+        200, 429, 200,
+      ]);
+    });
+
+    test('an optional parameter that is left out is no warning', async () => {
+      const { spillway, codes } = spillwayOf({ a: { rate: { limit: 5, per: 'param.id' } } });
+      const router = new Router().get(
+        '/a{/:id}',
+        protect(spillway, { resource: 'a' }),
+        (ctx) => (ctx.body = ''),
+      );
+      const { statuses } = serve(await listen(createServer(new Koa().use(router.routes()).callback())));
+      expect([await statuses('GET /a'), codes()]).toEqual([[200], []]);
     });
 
     test("an app-wide fallback does not hide the application's errors", async () => {

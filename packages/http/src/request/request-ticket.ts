@@ -119,7 +119,7 @@ export class RequestTicket<C> extends Ticket implements Entry {
     const key = name.slice(dot + 1);
     switch (name.slice(0, dot + 1)) {
       case 'param.':
-        return this.parameter(key, resource) ?? checks.attributeMissing(name, resource);
+        return this.parameter(key, resource) ?? checks.parameterMissing(this.context, key, resource);
       case 'query.':
         return field(framework.query(this.context), key);
       case 'header.':

@@ -4,6 +4,9 @@ import type { Framework } from '../framework';
 
 const PARSED_TYPES = /json|urlencoded/i;
 
+/** Some clients name a content type on every request, and some parsers read only these. */
+const PARSED_METHODS = ['POST', 'PUT', 'PATCH'];
+
 /** Warns, once each, of set-ups that quietly defeat a rule. */
 export class SetupChecks<C> {
   private trustChecked = false;
@@ -42,17 +45,27 @@ export class SetupChecks<C> {
 
   /** A rule has asked for a field of a body that is not there. */
   bodyMissing(req: IncomingMessage, name: string, resource: string): void {
-    if (req.readableEnded || !PARSED_TYPES.test(req.headers['content-type'] ?? '')) return;
+    const { 'content-type': type = '', 'content-length': length } = req.headers;
+    if (req.readableEnded || length === '0') return;
+    if (!PARSED_METHODS.includes(req.method!) || !PARSED_TYPES.test(type)) return;
     this.registry.runtime.events.warn(
       'SPILLWAY_BODY_UNPARSED',
       `A rule of ${resource} reads ${name} before the body is parsed. Put the body parser before protect.`,
     );
   }
 
-  attributeMissing(name: string, resource: string): void {
-    const fix = name.startsWith('param.')
-      ? "Use a parameter of the rule's route"
-      : `Supply it, as in attributes: { ${JSON.stringify(name)}: (req) => ... }`;
+  /** A rule has asked for a parameter that is not there, as an optional one may well not be. */
+  parameterMissing(context: C, key: string, resource: string): void {
+    const declared = String(this.framework.route?.(context)).split(/[^\w$:]|(?=:)/);
+    if (declared.includes(`:${key}`)) return;
+    this.attributeMissing(`param.${key}`, resource, "Use a parameter of the rule's route");
+  }
+
+  attributeMissing(
+    name: string,
+    resource: string,
+    fix = `Supply it, as in attributes: { ${JSON.stringify(name)}: (req) => ... }`,
+  ): void {
     this.registry.runtime.events.warn(
       'SPILLWAY_ATTRIBUTE_MISSING',
       `A rule of ${resource} reads ${name}, which nothing supplies. ${fix}.`,

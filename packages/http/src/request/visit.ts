@@ -1,11 +1,12 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Readable } from 'node:stream';
 import type { Priority } from 'spillway';
-import type { AbortListener, Planned, Quota, Ticket } from 'spillway/internal/core';
+import type { AbortListener, LiveResource, Quota, Ticket } from 'spillway/internal/core';
 import type { HeaderStyle } from '../options';
 import type { Takeover } from '../response/takeover';
 import { DEFAULT_IPV6_PREFIX } from './client-address';
 import { isClosed, onClosed } from './departure';
-import { Straggler } from './straggler';
+import { holdsSlot, Straggler } from './straggler';
 
 const VISIT = Symbol.for('spillway.visit');
 
@@ -28,10 +29,6 @@ export interface Entry extends Ticket {
 }
 
 export type AttributeReaders = ReadonlyMap<string, (context: unknown) => unknown>;
-
-function isSlot(hold: { release?: unknown }): boolean {
-  return hold.release !== undefined;
-}
 
 /**
  * One request, across every `protect` that it passes. Its tickets are settled when its outcome is known,
@@ -89,10 +86,13 @@ export class Visit {
     return this.takeover !== undefined;
   }
 
-  entered(resource: Planned): boolean {
+  /** Another Spillway's resource of the same name is another resource. */
+  entered({ name, entrance: { runtime } }: LiveResource): boolean {
     return (
-      this.entries?.some(({ entrance }) => entrance.resources.some(({ name }) => name === resource.name)) ??
-      false
+      this.entries?.some(
+        ({ entrance }) =>
+          entrance.runtime === runtime && entrance.resources.some((resource) => resource.name === name),
+      ) ?? false
     );
   }
 
@@ -113,7 +113,7 @@ export class Visit {
     this.waiter = undefined;
     this.workEnded = false;
     // In `res.end(await work())`, the handler takes hold of `end` before any timeout or departure.
-    if (entry.plan.timeout !== undefined || entry.holds?.some(isSlot)) this.watchEnd();
+    if (entry.plan.timeout !== undefined || holdsSlot(entry)) this.watchEnd();
     this.listen();
     if (!this.closed) return;
     entry.settle('ignored', false);
@@ -124,6 +124,14 @@ export class Visit {
   revoke(): void {
     for (const entry of this.entries ?? []) entry.revoke();
     this.endWork();
+  }
+
+  /** Admission has thrown. Says whether that error still needs an answer. */
+  abandon(error: unknown): boolean {
+    this.endWork();
+    if (!(error instanceof ClientLeft)) return !this.timedOut;
+    this.req.socket.destroy();
+    return false;
   }
 
   /** The outcome is known before the response shows it: the handler threw. */
@@ -181,6 +189,8 @@ export class Visit {
       if (answered || broken) this.workEnded = true;
       else this.watchForLateEnd();
     }
+    // A file server that finds the response over closes its file, and never calls `res.end`.
+    if (!this.workEnded) res.once('pipe', (source: Readable) => source.once('close', () => this.endWork()));
     this.awaitWork();
   }
 

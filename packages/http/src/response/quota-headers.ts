@@ -2,6 +2,9 @@ import type { ServerResponse } from 'node:http';
 import type { Quota } from 'spillway/internal/core';
 import type { HeaderStyle } from '../options';
 
+/** The names of these headers, in either style. */
+export const QUOTA_HEADER = /^(x-)?ratelimit\b/;
+
 /** The largest integer of a structured header field. */
 const MAX_INTEGER = 999_999_999_999_999;
 
@@ -52,7 +55,7 @@ export class QuotaHeaders {
 
   /** Takes back what an earlier `protect` wrote. */
   erase(res: ServerResponse): void {
-    for (const name of res.getHeaderNames()) if (/^(x-)?ratelimit\b/.test(name)) res.removeHeader(name);
+    for (const name of res.getHeaderNames()) if (QUOTA_HEADER.test(name)) res.removeHeader(name);
   }
 
   private writeIetf(res: ServerResponse, quotas: readonly Quota[]): void {

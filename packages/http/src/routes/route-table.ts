@@ -1,7 +1,7 @@
 import type { LiveResource, Registry } from 'spillway/internal/core';
 import type { Spelling } from '../framework';
 import { Route } from './route';
-import { fold, isPlainSpelling } from './segments';
+import { fold, isPlainSpelling, resolve } from './segments';
 
 const SLASH = 0x2f;
 
@@ -87,7 +87,9 @@ export class RouteTable {
       route = walk(this.root, route, method, path, 0, false);
     }
     const { exempt } = route;
-    return exempt && isPlainSpelling(exempt.pattern!, path, this.spelling) ? this.none.and(exempt) : route;
+    if (exempt && isPlainSpelling(exempt.pattern!, path, this.spelling)) return this.none.and(exempt);
+    const resolved = resolve(path);
+    return resolved === undefined ? route : walk(this.root, route, method, resolved, 0, true);
   }
 
   find(name: string): LiveResource | undefined {

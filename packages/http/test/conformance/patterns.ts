@@ -97,9 +97,9 @@ export function patterns(start: Start) {
       { '/*': { rate: { limit: 0 } }, '/static/*': { exempt: true } },
       { routes: [] },
     );
-    expect(await statuses('GET /static/a.css', 'GET /static/../a', 'GET /static/%2e%2e/a')).toEqual([
-      404, 429, 429,
-    ]);
+    expect(
+      await statuses('GET /static/a.css', 'GET /static/../a', 'GET /static/%2e%2e/a', 'GET /static/..%2Fa'),
+    ).toEqual([404, 429, 429, 429]);
   });
 
   test('setRules adds and removes patterns while the app runs', async () => {
