@@ -97,8 +97,8 @@ export class AdaptiveLimit {
     const now = outcome === 'success' ? ticket.endedAt : ticket.plan.runtime.clock.now();
     const latencyMs = now - ticket.now;
     this.overtakenUntil = Math.max(this.overtakenUntil, ticket.now);
-    // A quick failure did not do the work, and would pass for a faster dependency.
-    if (outcome === 'success' || latencyMs > this.law.baseline.ms) this.law.record(now, latencyMs, inFlight);
+    if (outcome === 'success') this.law.recordSuccess(now, latencyMs, inFlight);
+    else this.law.recordFailure(now, latencyMs, inFlight);
   }
 
   private get longLivedMs(): number {

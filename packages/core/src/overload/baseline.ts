@@ -10,6 +10,8 @@ const MEMORY_ROUNDS = 5;
 const PROBE_GAIN = 0.8;
 /** A baseline well above the lowest of late may hold a queue, so its probes go deeper. */
 const DEEP_PROBE_GAIN = 0.5;
+/** After a slow spell, a probe that finds this share of the baseline may only have shortened a queue. */
+const STILL_FALLING = 0.85;
 const LOWEST_CREEP = 1.02;
 /** One probe moves it only so far: it may be lucky, or meet a queue that other instances keep up. */
 const MOST_RISE = 1.5;
@@ -30,12 +32,17 @@ export class Baseline {
   private lowestMs = 0;
   /** The next probe is believed up to this latency, however far that is. */
   private credibleMs = 0;
+  private beforeOverloadMs = 0;
+  /** Whether it is on its way back down. Probes then go deep, and come on every beat. */
+  private falling = false;
 
-  /** Takes a call's latency if it has yet to find its first value, and says whether it did. */
-  seed(latencyMs: number): boolean {
-    if (this.firstCalls === FIRST_CALLS) return false;
+  get isKnown(): boolean {
+    return this.firstCalls === FIRST_CALLS;
+  }
+
+  /** Takes one of the first calls, until it is known. */
+  seed(latencyMs: number): void {
     this.ms += (latencyMs - this.ms) / ++this.firstCalls;
-    return true;
   }
 
   /** Takes a round of healthy traffic. */
@@ -46,13 +53,14 @@ export class Baseline {
 
   /** An overload begins. Its calls may be of a slower kind than those before, up to their latency at its onset. */
   beginOverload(onsetMs: number): void {
-    this.lowestMs = this.ms;
+    this.lowestMs = this.beforeOverloadMs = this.ms;
     this.credibleMs = onsetMs;
+    this.falling = false;
   }
 
   /** @param deadline When to stop waiting for the queue to empty. */
   startProbe(throughput: number, deadline: number): void {
-    const gain = this.ms > MOST_RISE * this.lowestMs ? DEEP_PROBE_GAIN : PROBE_GAIN;
+    const gain = this.falling || this.ms > MOST_RISE * this.lowestMs ? DEEP_PROBE_GAIN : PROBE_GAIN;
     this.probe = new Probe(Math.max(1, Math.round(gain * throughput * this.ms)), this.ms, deadline);
     this.probeAt = Infinity;
   }
@@ -64,7 +72,14 @@ export class Baseline {
     this.lowestMs = this.ms > FAR_OFF * ms ? this.ms : Math.min(LOWEST_CREEP * this.lowestMs, this.ms);
     const doubted = measuredMs > FAR_OFF * ms && this.ms < measuredMs;
     this.credibleMs = doubted ? Infinity : 0;
-    this.planProbe(now, doubted);
+    this.falling = measuredMs < STILL_FALLING * ms && this.ms > MOST_RISE * this.beforeOverloadMs;
+    this.planProbe(now, doubted || this.falling);
+  }
+
+  /** Gives up the probe, if one is under way, and plans the next. */
+  dropProbe(now: number): void {
+    this.probe = undefined;
+    this.planProbe(now, false);
   }
 
   /** Beats fall on round times of the clock, so that instances that share a dependency empty its queue together. */

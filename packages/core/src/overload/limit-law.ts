@@ -1,5 +1,7 @@
 import { Baseline } from './baseline';
+import { LosingStreak } from './losing-streak';
 import { QueueDetector } from './queue-detector';
+import { Round } from './round';
 
 /** The limit while no queue has been found, unless healthy traffic needs more. It only bounds a pile-up. */
 export const OPEN_LIMIT = 1000;
@@ -15,36 +17,40 @@ const SLOW = 1.5;
 /** A queue that is shorter than this, in time or in calls, does no harm. */
 const HARMLESS_MS = 50;
 const HARMLESS_CALLS = 16;
-/** Throughput is measured in rounds of at least this many calls and this long. */
-const ROUND_CALLS = 16;
-const ROUND_MS = 100;
-const LONGEST_ROUND_MS = 2000;
-/** A limit that sinks to this share of its best may rest on a baseline that is out of date. */
+/** A limit that moves by these factors between probes may rest on a baseline that is out of date. */
 const SUNK = 0.6;
+const SOARED = 3;
+/** A first probe that finds this share of a queue's latency shows that it was no queue. */
+const NO_QUEUE = 0.85;
 /** The limit opens again once it has not been reached for this long. */
 const CALM_MS = 1500;
+/** A timeout can hide a queue only if it comes within this long, or this many baselines. */
+const HIDING_MS = 1000;
+const HIDING_BASELINES = 8;
 
 /**
  * Finds a concurrency limit from the ends of calls. The limit stays open until a queue builds up.
- * Then it is throughput times baseline latency, doubled.
+ * Then it is throughput times baseline latency, doubled. While every call is lost, it keeps halving.
  */
 export class LimitLaw {
   /** The limit, leaving probes aside. */
   limit = OPEN_LIMIT;
   readonly baseline = new Baseline();
   private readonly detector = new QueueDetector();
+  private readonly streak = new LosingStreak();
   private limiting = false;
-  /** The calls in flight when the queue was found, until the first probe ends. */
-  private backlog = 0;
-  private bestLimit = 0;
+  /** The queue as it was found, until the first probe ends. */
+  private backlog: { calls: number; latencyMs: number } | undefined = undefined;
+  /** The range of the limit since the baseline was last probed or doubted. */
+  private highest = 0;
+  private lowest = Infinity;
   private fullAt = -Infinity;
   /** Whether the last round reached the limit. If not, a probe would refuse calls that there is room for. */
   private pressed = false;
   /** Calls a millisecond. */
   private throughput = 0;
-  private roundStart = NaN;
-  private roundCalls = 0;
-  private roundSumMs = 0;
+  /** Unset until the next call ends. */
+  private round: Round | undefined = undefined;
 
   /** The limit in force, which is lower during a probe. */
   get current(): number {
@@ -53,7 +59,7 @@ export class LimitLaw {
 
   /** Critical calls may pass the limit, and need not wait for a queue that built up before there was one. */
   get criticalLimit(): number {
-    return CRITICAL_GAIN * this.limit + this.backlog;
+    return CRITICAL_GAIN * this.limit + (this.backlog?.calls ?? 0);
   }
 
   /** Lets time pass. */
@@ -71,90 +77,133 @@ export class LimitLaw {
     this.fullAt = now;
   }
 
-  /** Takes a call that has ended. `inFlight` still counts it. */
-  record(now: number, latencyMs: number, inFlight: number): void {
+  /** Takes a call that has succeeded. `inFlight` still counts it. */
+  recordSuccess(now: number, latencyMs: number, inFlight: number): void {
+    this.streak.end();
+    this.record(now, latencyMs, inFlight);
+  }
+
+  /** Takes a call that has failed or was abandoned. `inFlight` still counts it. */
+  recordFailure(now: number, latencyMs: number, inFlight: number): void {
+    const { baseline, streak } = this;
+    // A quick failure did not do the work, and would pass for a faster dependency. Only successes show what is quick.
+    if (!baseline.isKnown || latencyMs <= baseline.ms) return;
+    const hasLasted = streak.extend(now, latencyMs);
+    if (!streak.isOn) return this.record(now, latencyMs, inFlight);
+    this.round = undefined;
+    if (this.limiting) baseline.dropProbe(now);
+    else this.lookForQueue(now, latencyMs, inFlight);
+    if (hasLasted && (this.limiting || this.mayHideQueue(latencyMs, inFlight))) this.backOff(now);
+  }
+
+  private record(now: number, latencyMs: number, inFlight: number): void {
     const { baseline } = this;
     if (baseline.probe !== undefined) {
       const measuredMs = baseline.probe.record(now, inFlight);
       if (measuredMs !== undefined) this.endProbe(now, measuredMs);
       return;
     }
-    if (Number.isNaN(this.roundStart)) this.startRound(now);
-    else this.addToRound(now, latencyMs);
-    if (this.limiting || baseline.seed(latencyMs)) return;
-    if (latencyMs > SLOW * baseline.ms) this.lookForQueue(now, latencyMs, inFlight);
-    else this.detector.noteUsual();
+    if (this.round === undefined) this.round = new Round(now);
+    else this.addToRound(now, latencyMs, this.round);
+    if (!baseline.isKnown) baseline.seed(latencyMs);
+    else if (!this.limiting) this.lookForQueue(now, latencyMs, inFlight);
   }
 
   private open(): void {
     this.limiting = false;
     this.baseline.probe = undefined;
-    this.backlog = 0;
+    this.backlog = undefined;
     this.limit = this.openLimit();
-    this.startRound(NaN);
+    this.round = undefined;
+  }
+
+  private close(now: number, onsetMs: number): void {
+    this.limiting = true;
+    this.fullAt = now;
+    this.detector.reset();
+    this.baseline.beginOverload(onsetMs);
+  }
+
+  private isCrowded(inFlight: number): boolean {
+    return inFlight >= Math.max(HARMLESS_CALLS, SLOW * this.throughput * this.baseline.ms);
+  }
+
+  private mayHideQueue(timeoutMs: number, inFlight: number): boolean {
+    return this.isCrowded(inFlight) && timeoutMs < Math.max(HIDING_MS, HIDING_BASELINES * this.baseline.ms);
+  }
+
+  /** No call gets through. The dependency may be busy with calls that were given up, so it is sent fewer. */
+  private backOff(now: number): void {
+    if (!this.limiting) this.close(now, 0);
+    this.backlog = undefined;
+    this.pressed = false;
+    this.throughput /= 2;
+    this.resetLimit();
+    this.baseline.dropProbe(now);
   }
 
   private lookForQueue(now: number, latencyMs: number, inFlight: number): void {
     const { baseline, detector, throughput } = this;
-    if (inFlight < Math.max(HARMLESS_CALLS, SLOW * throughput * baseline.ms)) return detector.reset();
+    if (latencyMs <= SLOW * baseline.ms) return detector.noteUsual();
+    if (!this.isCrowded(inFlight)) return detector.reset();
     const queue = detector.record(now, latencyMs, inFlight);
     if (queue === undefined || queue.latencyMs < baseline.ms + HARMLESS_MS) return;
-    detector.reset();
-    baseline.beginOverload(queue.onsetMs);
-    this.limiting = true;
-    this.fullAt = now;
-    this.backlog = inFlight;
+    this.close(now, queue.onsetMs);
+    this.backlog = { calls: inFlight, latencyMs: queue.latencyMs };
     // The last round may date from before the surge.
     this.throughput = Math.max(throughput, queue.throughput);
     this.limit = this.tightLimit();
     this.startProbe(now, inFlight);
   }
 
-  private addToRound(now: number, latencyMs: number): void {
-    this.roundCalls++;
-    this.roundSumMs += latencyMs;
-    const elapsed = now - this.roundStart;
-    if (elapsed < Math.max(ROUND_MS, GAIN * this.baseline.ms)) return;
-    if (this.roundCalls < ROUND_CALLS && elapsed < LONGEST_ROUND_MS) return;
-    if (this.limiting) this.followCapacity(now, this.roundCalls / elapsed);
-    else this.followTraffic(elapsed);
-    this.startRound(now);
+  private addToRound(now: number, latencyMs: number, round: Round): void {
+    round.add(now, latencyMs);
+    if (!round.isComplete(GAIN * this.baseline.ms)) return;
+    if (this.limiting) this.followCapacity(now, round);
+    else this.followTraffic(round);
+    this.round = new Round(now);
   }
 
-  private followTraffic(elapsed: number): void {
-    const meanMs = this.roundSumMs / this.roundCalls;
-    this.throughput = this.roundCalls / elapsed;
-    if (!this.detector.suspects || meanMs < this.baseline.ms) this.baseline.follow(meanMs, elapsed);
+  private followTraffic({ throughput, meanMs, elapsedMs }: Round): void {
+    this.throughput = throughput;
+    if (!this.detector.suspects || meanMs < this.baseline.ms) this.baseline.follow(meanMs, elapsedMs);
     this.limit = this.openLimit();
   }
 
-  private followCapacity(now: number, throughput: number): void {
-    this.pressed = this.fullAt >= this.roundStart;
+  private followCapacity(now: number, { start, throughput, meanMs }: Round): void {
+    this.pressed = this.fullAt >= start;
     // A round that never reached the limit shows the demand, not the capacity.
     if (!this.pressed && throughput < this.throughput) return;
-    this.throughput = (this.throughput + throughput) / 2;
+    // More calls that met no queue show that the limit held them back, so it doubles.
+    const hasRoom = throughput > this.throughput && meanMs < SLOW * this.baseline.ms;
+    this.throughput = hasRoom ? throughput : (this.throughput + throughput) / 2;
     this.limit = this.tightLimit();
-    this.bestLimit = Math.max(this.bestLimit, this.limit);
-    if (this.limit >= SUNK * this.bestLimit) return;
-    this.bestLimit = this.limit;
+    this.highest = Math.max(this.highest, this.limit);
+    this.lowest = Math.min(this.lowest, this.limit);
+    if (this.limit >= SUNK * this.highest && this.limit <= SOARED * this.lowest) return;
+    this.resetLimit();
     this.baseline.planProbe(now, true);
   }
 
   private startProbe(now: number, inFlight: number): void {
+    const drainMs = inFlight / this.throughput;
     this.pressed = false;
-    this.baseline.startProbe(this.throughput, now + (GAIN * inFlight) / this.throughput);
+    this.baseline.startProbe(this.throughput, now + GAIN * drainMs);
   }
 
   private endProbe(now: number, measuredMs: number): void {
+    if (measuredMs >= NO_QUEUE * (this.backlog?.latencyMs ?? Infinity)) {
+      this.baseline.ms = measuredMs;
+      return this.open();
+    }
     this.baseline.endProbe(now, measuredMs);
-    this.backlog = 0;
-    this.bestLimit = this.limit = this.tightLimit();
-    this.startRound(now);
+    this.backlog = undefined;
+    this.resetLimit();
+    this.round = new Round(now);
   }
 
-  private startRound(now: number): void {
-    this.roundStart = now;
-    this.roundCalls = this.roundSumMs = 0;
+  private resetLimit(): void {
+    this.highest = this.lowest = this.limit = this.tightLimit();
   }
 
   private openLimit(): number {

@@ -114,6 +114,16 @@ test('quick failures do not pass for a faster dependency', async () => {
   expectFound(guarded.api.stats().adaptiveLimit);
 });
 
+test('calls that have always ended by being abandoned, as long polls may, close no limit', async () => {
+  const { api, clock } = adaptive();
+  for (let call = 0; call < 500; call++) {
+    const permit = permitOf(api.tryEnter());
+    clock.at(clock.now() + 500 + (call % 100), () => permit.exit('ignored'));
+    await clock.advance(10);
+  }
+  expect(api.stats().adaptiveLimit).toBe(1000);
+});
+
 test('calls that hang are bounded, and do not lock out a dependency that answers again', async () => {
   const { api, clock } = adaptive();
   expect(times(2000, () => api.tryEnter()).filter(({ ok }) => ok)).toHaveLength(1000);

@@ -1,7 +1,7 @@
 import { callPool } from './simulated-pool';
 import type { Dependency } from './simulated-pool';
 import { arrivals, outcome, SEEDS, surge, withBurst } from './traffic';
-import type { Request } from './traffic';
+import type { Phase, Request } from './traffic';
 
 const exponential = (meanMs: number) => (request: Request) => -meanMs * Math.log(1 - request.dice);
 
@@ -73,6 +73,11 @@ describe('an adaptive limit before an overloaded pool', () => {
     expect(outcome(requests, 25, 40).meanMs).toBeLessThan(3 * serviceMs);
   });
 
+  test('forgets the latency of a slow spell', () => {
+    const serviceMs = (_: Request, now: number) => (now > 10_000 && now < 30_000 ? 1000 : 50);
+    expect(outcome(callPool(arrivals(1, [[70, 600]]), { serviceMs }), 60, 70).goodput).toBeGreaterThan(180);
+  });
+
   test.each<[string, Dependency, seconds: number]>([
     ['an hour', {}, 3600],
     ['ten minutes of random times', { serviceMs: exponential(50) }, 600],
@@ -91,7 +96,49 @@ describe('an adaptive limit before an overloaded pool', () => {
   });
 });
 
+describe('an adaptive limit whose calls time out', () => {
+  const outage = (from: number, to: number) => (request: Request) =>
+    request.at >= from * 1000 && request.at < to * 1000 ? 1e9 : undefined;
+
+  test.each<[string, Dependency, capacity: number]>([
+    ['the timeout hides the queue', { timeoutMs: 150 }, 200],
+    [
+      'the timeout is too short for a queue to show',
+      { size: () => 1, serviceMs: () => 5, timeoutMs: 40 },
+      200,
+    ],
+    ['most of the capacity goes', { size: (now) => (now < 10_000 ? 10 : 2), timeoutMs: 300 }, 40],
+    ['an outage has just ended', { bypassMs: outage(5, 15), timeoutMs: 2000 }, 200],
+  ])('keeps the dependency doing useful work when %s', (_, dependency, capacity) => {
+    for (const seed of SEEDS) {
+      const phases: Phase[] = [
+        [2, 100],
+        [28, 600],
+      ];
+      expect(outcome(callPool(arrivals(seed, phases), dependency), 20, 30).goodput).toBeGreaterThan(
+        0.85 * capacity,
+      );
+    }
+  });
+
+  test.each<[string, Dependency, from: number]>([
+    ['a blip', { bypassMs: outage(5, 5.3), timeoutMs: 200 }, 0],
+    ['an outage with long timeouts', { bypassMs: outage(5, 15), timeoutMs: 3000 }, 0],
+    ['a third of the calls hanging', { bypassMs: ({ dice }) => (dice < 0.33 ? 1e9 : 50), timeoutMs: 300 }, 0],
+    ['the two seconds that follow an outage', { bypassMs: outage(5, 15), timeoutMs: 300 }, 17],
+  ])('refuses no healthy traffic after %s', (_, dependency, from) => {
+    for (const seed of SEEDS)
+      expect(outcome(callPool(arrivals(seed, [[25, 100]]), dependency), from, 25).refused).toBe(0);
+  });
+});
+
 describe('an adaptive limit on healthy traffic', () => {
+  test('soon opens again, if a dependency that slowed down bit by bit has room', () => {
+    const bypassMs = ({ at }: Request) => Math.max(50, Math.min(500, (at - 5000) / 5));
+    for (const seed of SEEDS)
+      expect(outcome(callPool(arrivals(seed, [[20, 300]]), { bypassMs }), 11, 20).refused).toBe(0);
+  });
+
   test.each<[string, Dependency, perSecond: number]>([
     ['a pause', { pause: [5000, 200] }, 100],
     ['random times and a pause', { serviceMs: exponential(50), pause: [5000, 200] }, 100],

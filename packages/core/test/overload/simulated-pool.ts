@@ -11,6 +11,8 @@ export interface Dependency {
   bypassMs?: (request: Request) => number | undefined;
   /** When the caller's process stops, and for how long. */
   pause?: [at: number, ms: number];
+  /** When the caller gives a call up. The dependency still does its work. */
+  timeoutMs?: number;
   /** How many instances share it. */
   instances?: number;
   policy?: Policy;
@@ -18,7 +20,7 @@ export interface Dependency {
 
 /** Sends requests through an adaptive limit to a pool, in simulated time. By default it serves 200 a second. */
 export function callPool(requests: Request[], dependency: Dependency = {}): Request[] {
-  const { size = () => 10, serviceMs = () => 50, bypassMs, pause, instances = 1 } = dependency;
+  const { size = () => 10, serviceMs = () => 50, bypassMs, pause, timeoutMs, instances = 1 } = dependency;
   const agenda = new Agenda();
   let now = 0;
   const clock = { now: () => now, at: agenda.add.bind(agenda) };
@@ -52,8 +54,9 @@ export function callPool(requests: Request[], dependency: Dependency = {}): Requ
       request.latencyMs = 0;
       continue;
     }
+    if (timeoutMs !== undefined) clock.at(now + timeoutMs, () => permit.exit('failure'));
     const end = () => {
-      request.latencyMs = now - request.at;
+      if (now - request.at < (timeoutMs ?? Infinity)) request.latencyMs = now - request.at;
       permit.exit();
     };
     const ms = bypassMs?.(request);
