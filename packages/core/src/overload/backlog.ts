@@ -4,6 +4,8 @@ import { Strain } from './strain';
 const EMPTY_TURNS = 3;
 /** A loop that stays busy this long, while no call starts or ends, is busy with something else. */
 const FOREIGN_MS = 200;
+/** That work must then go on for this long. A garbage collection among refusals is over sooner. */
+const FOREIGN_PROOF_MS = 40;
 /** A turn that takes less than this for each refusal may be busy with the refusals themselves. */
 const REFUSAL_MS = 2;
 /**
@@ -32,27 +34,35 @@ export class Backlog {
   private turnStart = NaN;
   private emptyTurns = 0;
   private turnsSinceAccept = 0;
+  private accepted = false;
   /** The time, since it was last clear, of turns that did nothing but refuse. */
   private refusingMs = 0;
+  /** When this turn first refused a call, since the loop was last clear. */
+  private firstRefusalAt = Infinity;
   /** Whether a call has started or ended in this turn, and the end of the last turn in which one did. */
   private worked = false;
   private workedAt = -Infinity;
   /** The length of a turn with no calls' work in it, while other work keeps the loop from ever idling. */
   private foreignMs = 0;
+  /** The time of such turns since it was last clear. */
+  private unexplainedMs = 0;
+
+  /** @param handoverMs How long the loop may idle before it is handed a connection that was already waiting. */
+  constructor(private readonly handoverMs: number) {}
 
   get behindMs(): number {
     return this.seenAt - this.clearedAt;
   }
 
-  /** `idleMs` is all the time that the loop has spent waiting for events. Returns whether that has grown. */
+  /** `idleMs` is all the time that the loop has spent waiting for events. Returns whether it found nothing to do. */
   observe(now: number, idleMs: number): boolean {
     let busyMs = now - this.seenAt || 0;
-    const hasIdled = idleMs !== this.idleMs;
+    const idled = idleMs - this.idleMs || 0;
+    const hasIdled = idleMs !== this.idleMs && !(this.accepted && idled < this.handoverMs);
+    this.idleMs = idleMs;
     if (hasIdled) {
-      const idled = idleMs - this.idleMs || 0;
       busyMs = Math.max(0, Math.min(UNSEEN_MS, busyMs - idled));
       this.clear(now - busyMs, idled);
-      this.idleMs = idleMs;
       this.foreignMs = 0;
       this.turnStart = NaN;
     }
@@ -65,7 +75,14 @@ export class Backlog {
     this.strain.turnCalls++;
   }
 
+  /** A caller that tries again without yielding keeps the turn from ending, so this cannot wait for its end. */
+  noteRefusal(): void {
+    this.firstRefusalAt = Math.min(this.firstRefusalAt, this.seenAt);
+    if (this.seenAt - this.firstRefusalAt > FUTILE_MS) this.clear(this.seenAt, 0);
+  }
+
   noteAccept(): void {
+    this.accepted = true;
     this.turnsSinceAccept = 0;
   }
 
@@ -84,17 +101,18 @@ export class Backlog {
     if (this.worked) this.workedAt = now;
     const quiet = now - Math.max(this.workedAt, this.clearedAt) > FOREIGN_MS;
     if (length <= REFUSAL_MS * (turnCalls + 1)) this.refusingMs += this.worked ? 0 : length;
-    else if (quiet) this.foreignMs = length;
+    else if (quiet && (this.unexplainedMs += length) > FOREIGN_PROOF_MS) this.foreignMs = length;
 
+    const isForeign = length > this.foreignMs / 2 && length < this.foreignMs * 3;
+    const leftNobody = this.turnsSinceAccept >= TURNS_WITHOUT_ACCEPT && length < SHORT_TURN_MS;
     if (this.emptyTurns >= EMPTY_TURNS) this.clear(now, length);
-    else if (length > this.foreignMs / 2 && length < this.foreignMs * 3)
-      this.clear(now, Math.min(length, this.foreignMs));
-    else if (this.refusingMs > FUTILE_MS) this.clear(now, 0);
-    else if (this.turnsSinceAccept >= TURNS_WITHOUT_ACCEPT && length < SHORT_TURN_MS) this.clear(now, 0);
+    else if (isForeign) this.clear(now, Math.min(length, this.foreignMs));
+    else if (leftNobody || this.refusingMs > FUTILE_MS) this.clear(now, 0);
     this.turnsSinceAccept++;
     this.turnStart = now;
+    this.firstRefusalAt = Infinity;
     this.strain.endTurn();
-    this.worked = false;
+    this.worked = this.accepted = false;
   }
 
   /** Turns go unwatched from now on, so the next one to end has no known start. */
@@ -105,7 +123,8 @@ export class Backlog {
 
   private clear(at: number, spareMs: number): void {
     this.clearedAt = at;
-    this.refusingMs = 0;
+    this.refusingMs = this.unexplainedMs = 0;
+    this.firstRefusalAt = Infinity;
     this.spareMs += spareMs;
     this.strain.addSpare(at, spareMs);
   }

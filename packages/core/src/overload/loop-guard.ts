@@ -1,3 +1,4 @@
+import cluster from 'node:cluster';
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { performance } from 'node:perf_hooks';
 import type { Priority } from '../rules/policy';
@@ -13,9 +14,13 @@ const WATCH_MS = 20;
 const UNNEEDED_MS = 1000;
 /** The ends of calls are observed too, once this many pile up. */
 const SMALL_PILE = 4;
+/** A cluster's primary holds the connections that wait, and hands a worker the next when it has taken the last. */
+export const CLUSTER_HANDOVER_MS = 2;
 
 /** What the guard needs of an event loop. */
 export interface EventLoop {
+  /** How long it may idle before it is handed a connection that was already waiting. */
+  readonly handoverMs: number;
   /** All the time that it has spent waiting for events. */
   idleMs(): number;
   /** Calls back at the end of this turn or, from such a callback, the next. It does not wake the loop. */
@@ -25,6 +30,7 @@ export interface EventLoop {
 }
 
 const NODE_LOOP: EventLoop = {
+  handoverMs: cluster.isWorker ? CLUSTER_HANDOVER_MS : 0,
   idleMs: () => performance.nodeTiming.idleTime,
   afterTurn: (callback) => void setImmediate(callback).unref(),
   onAccept(callback) {
@@ -35,8 +41,8 @@ const NODE_LOOP: EventLoop = {
 
 /** Feeds the loop's law. All `shed` rules share one, because they share the loop. */
 export class LoopGuard {
-  private readonly backlog = new Backlog();
-  private readonly law = new LoopLaw(this.backlog);
+  private readonly backlog: Backlog;
+  private readonly law: LoopLaw;
   private observedAt = -Infinity;
   /** The earliest that the loop can last have idled. */
   private idleAt = -Infinity;
@@ -47,7 +53,10 @@ export class LoopGuard {
   constructor(
     private readonly clock: Clock,
     private readonly loop = NODE_LOOP,
-  ) {}
+  ) {
+    this.backlog = new Backlog(loop.handoverMs);
+    this.law = new LoopLaw(this.backlog);
+  }
 
   private get watching(): boolean {
     return this.stopWatching !== undefined;
@@ -58,7 +67,9 @@ export class LoopGuard {
     this.look(now);
     if (this.watching) this.backlog.noteCall();
     this.law.update(now);
-    return this.law.refuses(now, priority);
+    const refused = this.law.refuses(now, priority);
+    if (refused) this.backlog.noteRefusal();
+    return refused;
   }
 
   admit(now: number): void {

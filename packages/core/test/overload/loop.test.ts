@@ -1,3 +1,4 @@
+import { LoopGuard } from '../../src/overload/loop-guard';
 import { serve } from './simulated-loop';
 import type { Handler, LoopOptions } from './simulated-loop';
 import { arrivals, outcome, SEEDS, surge, withBurst, withFlood } from './traffic';
@@ -57,6 +58,7 @@ describe('an overloaded loop', () => {
   test.each<[string, Handler, LoopOptions, number]>([
     ['a proxy has thousands of connections open', awaiting(5), { connections: 2000 }, 0.85],
     ['each request has its own connection, so the queue cannot be seen', cpu(5), { keepAlive: false }, 0.75],
+    ["connections wait in a cluster's primary", cpu(5), { keepAlive: false, worker: true }, 0.7],
     ['other work never lets it idle', cpu(5), { chunkMs: 1 }, 0.75],
   ])('keeps serving when %s', (_, handler, options, least) => {
     const requests = serve(surge(1, capacity, 3), handler, options);
@@ -70,6 +72,13 @@ describe('an overloaded loop', () => {
     [1, 3],
   ])('with %s ms calls at %s times capacity, sheds before the kernel drops connections', (ms, load) => {
     expect(outcome(serve(surge(1, capacityOf(ms), load), cpu(ms)), 2, 7).hung).toBe(0);
+  });
+
+  test('does not take a garbage collection for a job that keeps it busy', () => {
+    for (let at = 2800; at < 3000; at += 10) {
+      const requests = serve(surge(1, capacity, 6), cpu(5), { keepAlive: false, pause: [at, 4] });
+      expect(outcome(requests, 4, 7).hung).toBe(0);
+    }
   });
 
   test('sheds critical calls too, when they alone are too many', () => {
@@ -125,7 +134,26 @@ describe('clients that send again as soon as they are answered', () => {
   });
 });
 
+test('a caller that tries again without yielding to the loop cannot stop all work', () => {
+  let [now, workMs] = [0, 0];
+  const stuck = { handoverMs: 0, idleMs: () => 0, afterTurn() {}, onAccept: () => () => {} };
+  const guard = new LoopGuard({ now: () => now }, stuck);
+  for (; now < 20_000; now += 0.05) {
+    if (guard.refuses(now, 'normal')) continue;
+    guard.admit(now);
+    now += 5;
+    workMs += 5;
+    guard.noteEnd();
+  }
+  expect(workMs / now).toBeGreaterThan(0.25);
+});
+
 describe('a healthy loop', () => {
+  test("is not overloaded in a cluster's worker, by many connections and a pause", () => {
+    const options: LoopOptions = { keepAlive: false, worker: true, pause: [3000, 200] };
+    expect(outcome(serve(arrivals(1, [[10, 900]]), cpu(0.2), options), 0, 10).refused).toBe(0);
+  });
+
   test('is not overloaded by heavy calls that chance puts together', () => {
     const heavyTenth: Handler = ({ dice }) => [dice < 0.1 ? 100 : 1];
     expect(outcome(serve(arrivals(1, [[600, 45]]), heavyTenth), 0, 600).refused).toBeLessThan(0.001);

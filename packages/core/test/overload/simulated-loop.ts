@@ -1,4 +1,4 @@
-import { LoopGuard } from '../../src/overload/loop-guard';
+import { CLUSTER_HANDOVER_MS, LoopGuard } from '../../src/overload/loop-guard';
 import { Agenda } from '../../src/time/agenda';
 import type { Request } from './traffic';
 
@@ -13,16 +13,19 @@ export interface LoopOptions {
   pause?: [at: number, ms: number];
   /** Other work that runs in every turn, so that the loop never idles. */
   chunkMs?: number;
+  /** Whether it is a cluster's worker, which is handed each connection a while after it took the last. */
+  worker?: boolean;
 }
 
 const ANSWER_MS = 0.15;
 const ACCEPT_MS = 0.2;
+const HANDOVER_MS = 0.5;
 /** Connections beyond this are dropped, and their clients hang. */
 const LISTEN_BACKLOG = 511;
 
 /** A server on a model of libuv's loop: timers, then a poll that accepts one connection, then immediates. */
 export function serve(requests: Request[], handler: Handler, options: LoopOptions = {}): Request[] {
-  const { keepAlive = true, pause, chunkMs = 0 } = options;
+  const { keepAlive = true, pause, chunkMs = 0, worker = false } = options;
   const timers = new Agenda();
   const unaccepted: Request[] = [];
   const readable: Request[] = [];
@@ -30,9 +33,10 @@ export function serve(requests: Request[], handler: Handler, options: LoopOption
   let onAccept: (() => void) | undefined;
   let { connections: free = 0 } = options;
   let immediates: (() => void)[] = [];
-  let [now, idleMs, next] = [0, 0, 0];
+  let [now, idleMs, next, handedAt] = [0, 0, 0, 0];
   const clock = { now: () => now, at: timers.add.bind(timers) };
   const guard = new LoopGuard(clock, {
+    handoverMs: worker ? CLUSTER_HANDOVER_MS : 0,
     idleMs: () => idleMs,
     afterTurn: (call) => immediates.push(call),
     onAccept(call) {
@@ -70,13 +74,14 @@ export function serve(requests: Request[], handler: Handler, options: LoopOption
   while (next < requests.length || unaccepted.length + readable.length + timers.size > 0) {
     // Node reads the time again after each timer, so timers that keep falling due hold the poll off.
     while (timers.next <= now) timers.ringNext();
-    const wake = Math.min(timers.next, requests[next]?.at ?? Infinity);
-    if (unaccepted.length + readable.length + chunkMs === 0 && wake > now && wake < Infinity) {
+    const wake = Math.min(timers.next, unaccepted.length > 0 ? handedAt : (requests[next]?.at ?? Infinity));
+    if (readable.length + chunkMs === 0 && wake > now && wake < Infinity) {
       idleMs += wake - now;
       spend(wake - now + 1e-6);
     }
     const ready = readable.splice(0);
-    if (unaccepted.length > 0) {
+    if (unaccepted.length > 0 && now >= handedAt) {
+      if (worker) handedAt = now + HANDOVER_MS;
       readable.push(unaccepted.shift()!);
       onAccept?.();
       spend(ACCEPT_MS);
