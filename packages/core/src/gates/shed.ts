@@ -18,6 +18,8 @@ export class ShedGate implements Gate, Hold {
   readonly timed = true;
   private readonly loop: LoopGuard | undefined;
   private readonly thresholds = new Thresholds();
+  /** A call that waits is checked again, and must not take its chance with the thresholds twice. */
+  private readonly spared = new WeakSet<Ticket>();
   private updateAt = Infinity;
 
   constructor(
@@ -34,9 +36,10 @@ export class ShedGate implements Gate, Hold {
     return this;
   }
 
-  check({ now, priority }: Ticket): Verdict {
+  check(ticket: Ticket): Verdict {
+    const { now, priority } = ticket;
     if (now >= this.updateAt) this.update(now);
-    if (!this.loop?.refuses(now, priority) && !this.thresholds.refuses(priority)) return undefined;
+    if (!this.loop?.refuses(now, priority) && !this.thresholdsRefuse(ticket)) return undefined;
     this.runtime.pressure.shedAt = now;
     return refusal('shed', this.resource, 'shed');
   }
@@ -53,6 +56,13 @@ export class ShedGate implements Gate, Hold {
 
   release(): void {
     this.loop?.noteEnd();
+  }
+
+  private thresholdsRefuse(ticket: Ticket): boolean {
+    if (!this.thresholds.isExceeded || this.spared.has(ticket)) return false;
+    if (this.thresholds.refuses(ticket.priority)) return true;
+    if (ticket.mayWait) this.spared.add(ticket);
+    return false;
   }
 
   private update(now: number): void {

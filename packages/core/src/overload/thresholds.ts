@@ -44,6 +44,10 @@ export class Thresholds {
   /** The parts of a refusal that have built up. They spread refusals evenly. */
   private readonly owed: Record<Priority, number> = { low: 0, normal: 0, critical: 0 };
 
+  get isExceeded(): boolean {
+    return this.excess > 0;
+  }
+
   configure({ eventLoopDelay, cpu, memory, load, latency }: ShedRule): void {
     this.readsProcess = (eventLoopDelay ?? cpu ?? memory ?? load) !== undefined;
     this.readsLatency = latency !== undefined;
@@ -81,7 +85,7 @@ export class Thresholds {
 
   /** Whether to refuse a call. A refusal is counted. */
   refuses(priority: Priority): boolean {
-    if (this.excess === 0 || (this.owed[priority] += shareToShed(this.excess, priority)) < 1) return false;
+    if ((this.owed[priority] += shareToShed(this.excess, priority)) < 1) return false;
     this.owed[priority]--;
     return true;
   }

@@ -1,8 +1,8 @@
-import type { Priority, ShedRule } from 'spillway';
+import type { Policy, Priority, ShedRule } from 'spillway';
 import { AT_REST } from '../../src/overload/pressure';
 import type { ProcessSample } from '../../src/overload/pressure';
 import { Thresholds } from '../../src/overload/thresholds';
-import { burst, guard, permitOf, refusalOf, times } from '../support/guard';
+import { burst, guard, permitOf, refusalOf, times, track } from '../support/guard';
 
 /** Returns a function that holds a sample for some seconds, and gives the percentage then shed of each priority. */
 function under(rule: ShedRule) {
@@ -46,8 +46,8 @@ test('memory that is never given back stops shedding, until it grows again', () 
 });
 
 describe('a latency threshold', () => {
-  async function slowCalls(ms: number) {
-    const guarded = guard({ shed: { latency: '100ms' } });
+  async function slowCalls(ms: number, policy?: Policy) {
+    const guarded = guard({ shed: { latency: '100ms' }, ...policy });
     const permits = times(50, () => permitOf(guarded.api.tryEnter()));
     await guarded.clock.advance(ms);
     for (const permit of permits) permit.exit();
@@ -56,6 +56,13 @@ describe('a latency threshold', () => {
 
   test('sheds nothing up to its value', async () => {
     expect(burst((await slowCalls(100)).api, 100)).toBe(100);
+  });
+
+  test('sheds the same fraction of calls that have to queue', async () => {
+    const { api, clock } = await slowCalls(150, { concurrency: { limit: 50, queue: 200 } });
+    const calls = times(400, () => track(api.run(() => {})));
+    await clock.advance(0);
+    expect(calls.filter(({ state }) => state === 'resolved').length).toBeCloseTo(200, -1);
   });
 
   test('sheds a fraction, also after an edit, and stops once the slow calls are past', async () => {
