@@ -3,7 +3,7 @@ import { lastValueFrom } from 'rxjs';
 import type { Refusal, Spillway } from 'spillway';
 import { Stage } from 'spillway/internal/core';
 import type { Gate } from 'spillway/internal/core';
-import { ClientLeft, Guard, prepareFallback } from 'spillway/internal/http';
+import { Guard, prepareFallback } from 'spillway/internal/http';
 import type { Admission } from 'spillway/internal/http';
 import type { Method } from '../methods/method';
 import { valuesOf } from '../methods/results';
@@ -168,7 +168,5 @@ export class Door {
 }
 
 function abandon({ visit }: Passage, error: unknown, next: Next): void {
-  visit.endWork();
-  if (error instanceof ClientLeft) visit.req.socket.destroy();
-  else if (!visit.timedOut) next(error);
+  if (visit.abandon(error)) next(error);
 }
