@@ -8,6 +8,8 @@ const HOLD_MS = 100;
 /** A key's refusals are reused once it has had this many, each close to the last. Fewer are no flood. */
 const FLOOD = 5;
 
+/** Entries are useless after a moment, so all are dropped this often, or when there are this many. */
+const CLEAR_MS = 1000;
 const MOST_ENTRIES = 10_000;
 
 /** What Redis said of one claim of a refused call. Times are those of `performance.now()`. */
@@ -30,6 +32,7 @@ export class RefusalCache {
   private readonly entries = new Map<string, Entry>();
   /** How many refunds are on their way for each key. What Redis said before it got them is out of date. */
   private readonly refunds = new Map<string, number>();
+  private clearedAt = 0;
 
   /** Fills in the answers and returns true, if the call is known to be refused. */
   refuses(claims: readonly Claim[], names: readonly string[]): boolean {
@@ -61,7 +64,7 @@ export class RefusalCache {
       return;
     }
     const heardAt = performance.now();
-    if (entries.size >= MOST_ENTRIES) entries.clear();
+    if (entries.size >= MOST_ENTRIES || heardAt - this.clearedAt > CLEAR_MS) this.clear();
     for (const [index, claim] of claims.entries()) {
       const name = names[index];
       if (this.refunds.has(name) && claim.answer === 'over') continue;
@@ -85,6 +88,7 @@ export class RefusalCache {
 
   clear(): void {
     this.entries.clear();
+    this.clearedAt = performance.now();
   }
 }
 
