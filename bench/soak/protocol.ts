@@ -24,7 +24,7 @@ export interface Greeting {
 }
 
 export interface Stalls {
-  /** The longest turns of the event loop, less garbage collection. The longest is first. */
+  /** The longest turns or callbacks, less garbage collection. The longest is first. */
   readonly longest: readonly { readonly at: number; readonly cpuMs: number }[];
   readonly gcPausesMs: readonly number[];
 }
@@ -33,7 +33,8 @@ export interface Stalls {
 export interface Findings {
   readonly keys: number;
   readonly heapBytes: readonly number[];
-  readonly stalls: Stalls;
+  readonly turns: Stalls;
+  readonly callbacks: Stalls;
   readonly outages: readonly Span[];
   /** When the flood's one regular client was admitted. */
   readonly regular: readonly Span[];

@@ -1,3 +1,4 @@
+import { createHook, executionAsyncResource } from 'node:async_hooks';
 import { openSync, readSync } from 'node:fs';
 import { PerformanceObserver } from 'node:perf_hooks';
 import { now } from '../protocol';
@@ -20,7 +21,7 @@ function overlap(a: Span, b: Span): number {
 }
 
 /**
- * Finds the longest turns of the event loop. It counts the main thread's CPU time between two ticks of a timer,
+ * Finds the longest turns of the event loop, or its longest callbacks. It counts the main thread's CPU time between two ticks of a timer,
  * which does not run on while the machine is busy with other processes. That count comes from Linux.
  */
 export class StallWatch {
@@ -35,12 +36,19 @@ export class StallWatch {
     }
   });
   private readonly timer = setInterval(() => this.tick(), TICK_MS);
+  /** A promise's continuations count with the callback that set them off. */
+  private readonly beforeCallbacks = createHook({
+    before: () => {
+      if (now() - this.tickedAt >= TICK_MS && !(executionAsyncResource() instanceof Promise)) this.tick();
+    },
+  });
   private longest: Stalls['longest'] = [];
   private unsettled: Gap[] = [];
   private tickedAt = now();
   private cpuAtTick = this.cpuMs();
 
-  constructor() {
+  constructor(unit: 'turn' | 'callback') {
+    if (unit === 'callback') this.beforeCallbacks.enable();
     this.observer.observe({ entryTypes: ['gc'] });
   }
 
@@ -55,6 +63,7 @@ export class StallWatch {
 
   stop(): Stalls {
     clearInterval(this.timer);
+    this.beforeCallbacks.disable();
     this.observer.disconnect();
     this.settle(Infinity);
     return { longest: this.longest, gcPausesMs: this.gcPausesMs };

@@ -21,7 +21,7 @@ export class Witness {
   private readonly rejections: string[] = [];
   private readonly heap: number[] = [];
   private readonly flood: Flood;
-  private stalls: StallWatch | undefined = undefined;
+  private watches: { turns: StallWatch; callbacks: StallWatch } | undefined = undefined;
 
   constructor(
     private readonly spillway: Spillway,
@@ -43,8 +43,11 @@ export class Witness {
 
   /** Floods the app with keys, and from now on watches its heap and its event loop. */
   async watchFlood(keys: number, durationMs: number): Promise<void> {
-    const stalls = (this.stalls = new StallWatch());
-    const sample = (): void => stalls.excuse(() => this.heap.push(heapBytes()));
+    const { turns, callbacks } = (this.watches = {
+      turns: new StallWatch('turn'),
+      callbacks: new StallWatch('callback'),
+    });
+    const sample = (): void => turns.excuse(() => callbacks.excuse(() => this.heap.push(heapBytes())));
     const sampler = setInterval(sample, durationMs / (HEAP_SAMPLES + 0.5));
     await this.flood.run(keys, durationMs);
     clearInterval(sampler);
@@ -55,7 +58,8 @@ export class Witness {
     return {
       keys: this.flood.sent,
       heapBytes: this.heap,
-      stalls: this.stalls!.stop(),
+      turns: this.watches!.turns.stop(),
+      callbacks: this.watches!.callbacks.stop(),
       outages: this.outages,
       regular: this.flood.regular,
       events: this.events.counts,

@@ -31,16 +31,16 @@ function checkHeap({ apps }: Run): Line[] {
   });
 }
 
-function checkStalls({ apps, startedAt }: Run): Line[] {
-  return apps.map(({ name, stalls: { longest, gcPausesMs } }) => {
-    const turns = longest.map(
+function checkStalls({ apps, startedAt }: Run, unit: 'turns' | 'callbacks'): Line[] {
+  return apps.map(({ name, [unit]: { longest, gcPausesMs } }) => {
+    const stalls = longest.map(
       ({ at, cpuMs }) => `${cpuMs.toFixed(1)} ms at ${((at - startedAt) / 1000).toFixed(1)} s`,
     );
     const [p99, max] = [0.99, 1].map((share) => quantile(gcPausesMs, share).toFixed(1));
     return {
       ok: longest[0].cpuMs <= LONGEST_STALL_MS,
       text:
-        `${name}: ${turns.join(', ')}\n` +
+        `${name}: ${stalls.join(', ')}\n` +
         `apart from ${count(gcPausesMs.length)} garbage collections: 99% within ${p99} ms, the longest ${max} ms`,
     };
   });
@@ -105,7 +105,12 @@ export function check(run: Run): Record<string, Line[]> {
   return {
     'The apps went through it all': [checkKeys(run), ...checkFaults(run)],
     [`The heap levels off: the last quarter is within ${MOST_GROWTH_MB} MB of the third`]: checkHeap(run),
-    [`No turn of the event loop takes over ${LONGEST_STALL_MS} ms of CPU`]: checkStalls(run),
+    [`No callback, and so no piece of housekeeping, takes over ${LONGEST_STALL_MS} ms of CPU`]: checkStalls(
+      run,
+      'callbacks',
+    ),
+    [`No turn of the event loop, with all its requests, takes over ${LONGEST_STALL_MS} ms of CPU`]:
+      checkStalls(run, 'turns'),
     [`Every outage comes from a Redis fault, and ends within ${RECOVERY_MS / 1000} s of it`]:
       checkOutages(run),
     'Limits hold in every window, as clients saw them': checkLimits(run),
