@@ -3,7 +3,6 @@ import type { Options } from 'express-rate-limit';
 import { TokenBucket } from 'limiter';
 import { RateLimiterMemory } from 'rate-limiter-flexible';
 import { Spillway } from 'spillway';
-import type { RateRule } from 'spillway';
 import { benchmark, compare, report } from '../harness';
 import type { Round } from '../harness';
 import { addresses, picker, timeEach } from './keys';
@@ -15,9 +14,9 @@ const LIMIT = 1_000_000;
 const WINDOW_MS = 60_000;
 const DECISIONS_PER_ROUND = 500_000;
 
-function spillwayWith(keys: number, algorithm?: RateRule['algorithm']): Decide {
+function spillwayFor(keys: number): Decide {
   const spillway = new Spillway(keys > 250_000 ? { maxKeys: keys } : {});
-  const resource = spillway.resource('api', { rate: { limit: LIMIT, window: '1m', per: 'ip', algorithm } });
+  const resource = spillway.resource('api', { rate: { limit: LIMIT, window: '1m', per: 'ip' } });
   return (count, next) => {
     for (let n = 0; n < count; n++) {
       const permit = resource.tryEnter({ attributes: { ip: next() } });
@@ -28,7 +27,7 @@ function spillwayWith(keys: number, algorithm?: RateRule['algorithm']): Decide {
 }
 
 const LIMITERS: Record<string, (keys: number) => Decide> = {
-  spillway: (keys) => spillwayWith(keys),
+  spillway: spillwayFor,
   'express-rate-limit'() {
     const store = new MemoryStore();
     store.init({ windowMs: WINDOW_MS } as Options);
@@ -60,10 +59,8 @@ const LIMITERS: Record<string, (keys: number) => Decide> = {
   },
 };
 
-/** Timed beside the limiters, to show where the time goes. */
-const CONTROLS: typeof LIMITERS = {
-  // The peers keep one number for a key. The default sliding window also keeps a list of when it was used.
-  'control: spillway with a fixed window': (keys) => spillwayWith(keys, 'fixed-window'),
+/** What any limiter pays before it looks anything up. */
+const FLOORS: typeof LIMITERS = {
   'floor: read the key and the clock': () => (count, next) => {
     let sum = 0;
     for (let n = 0; n < count; n++) sum += next().charCodeAt(0) + Date.now();
@@ -106,7 +103,7 @@ const names = Object.keys(LIMITERS);
 
 benchmark(
   Object.fromEntries(
-    Object.entries({ ...LIMITERS, ...CONTROLS }).map(([name, create]) => [
+    Object.entries({ ...LIMITERS, ...FLOORS }).map(([name, create]) => [
       name,
       (measure: string, size: string) => setUp(create, measure, Number(size)),
     ]),
@@ -114,7 +111,7 @@ benchmark(
   async () => {
     for (const size of process.argv.length > 2 ? process.argv.slice(2).map(Number) : [10_000, 1_000_000]) {
       const label = `${size.toLocaleString('en')} keys`;
-      const time = await compare(__filename, [...names, ...Object.keys(CONTROLS)], {
+      const time = await compare(__filename, [...names, ...Object.keys(FLOORS)], {
         args: ['time', String(size)],
       });
       report(`A keyed decision, ${label}`, 'ns', time, [
