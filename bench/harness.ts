@@ -111,7 +111,8 @@ export function report(
     console.log(`  ${name.padEnd(44)}${figure(result.median).padStart(10)} ${unit}`);
   }
   for (const [label, ratio, least] of targets) {
-    console.log(`  ${ratio >= least ? 'met   ' : 'MISSED'} ${label}: ${ratio.toFixed(2)}×, target ${least}×`);
+    const found = ratio === Infinity ? 'adds nothing' : `${ratio.toFixed(2)}×`;
+    console.log(`  ${ratio >= least ? 'met   ' : 'MISSED'} ${label}: ${found}, target ${least}×`);
   }
 }
 

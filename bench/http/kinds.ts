@@ -9,21 +9,18 @@ import type { Subject, Workload } from './workload';
 
 const SERVERS: Readonly<Record<string, (rules: Rules) => Promise<Server>>> = {
   async Express(rules) {
-    const [{ expressApp }, { protect }] = await Promise.all([
-      import('./express.js'),
-      import('spillway/express'),
-    ]);
+    const { expressApp } = await import('./express.js');
+    const { protect } = await import('spillway/express');
     return expressApp(protect(new Spillway({ rules })));
   },
   async Koa(rules) {
-    const [{ koaApp }, { protect }] = await Promise.all([import('./koa.js'), import('spillway/koa')]);
+    const { koaApp } = await import('./koa.js');
+    const { protect } = await import('spillway/koa');
     return koaApp(protect(new Spillway({ rules })));
   },
   async Nest(rules) {
-    const [{ nestApp }, { SpillwayModule }] = await Promise.all([
-      import('./nest.js'),
-      import('spillway/nestjs'),
-    ]);
+    const { nestApp } = await import('./nest.js');
+    const { SpillwayModule } = await import('spillway/nestjs');
     return nestApp({ imports: [SpillwayModule.forRoot({ rules })] });
   },
 };
